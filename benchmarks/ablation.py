@@ -22,7 +22,7 @@ from cst_core.corpus import WORDS, Corpus, Links, no_pairs, pair_matrix
 from cst_core.search.nearest import exact_top
 from cst_core.topics import TopicSettings, train_blda, train_cst
 from cst_core.workers import Workers, one_blas_thread
-from indexer.words import Vocabulary
+from cst_indexer.words import Vocabulary
 
 PARTS = {
     "shared words": [SHARED_WORDS],

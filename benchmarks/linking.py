@@ -19,9 +19,9 @@ from cst_core.corpus import WORDS, Corpus
 from cst_core.linalg import inverse_frequencies, tfidf_rows, unit_rows
 from cst_core.metrics import Decisions, Reliability
 from cst_core.topics import TopicSettings, train_blda
+from cst_indexer.reading import read_table
+from cst_query.linking import Link
 from cst_search import Index
-from indexer.reading import read_table
-from query.linking import Link
 
 TASKS = ("wiki-vi-en", "mdn-zh-en")
 REMOVED_SHARE = 0.2  # of the target documents

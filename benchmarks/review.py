@@ -15,7 +15,7 @@ import cst_search
 from benchmarks.markdown import Row, print_table
 from benchmarks.tasks import Pair, Task, load_tasks, read_pairs
 from cst_core.arrays import Ints
-from query.review import choose
+from cst_query.review import choose
 
 KNOWN, ANSWERS = 20, 200
 

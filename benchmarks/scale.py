@@ -21,10 +21,10 @@ from benchmarks.tasks import load_tasks, read_pairs
 from cst_core.search.nearest import Top, exact_top
 from cst_core.search.vectors import Vectors
 from cst_core.workers import Workers
-from indexer.scoring import Scorer
-from indexer.snapshot import Snapshot
-from indexer.sources.filters import Condition, meeting
-from query.search.searcher import Searcher
+from cst_indexer.scoring import Scorer
+from cst_indexer.snapshot import Snapshot
+from cst_indexer.sources.filters import Condition, meeting
+from cst_query.search.searcher import Searcher
 
 _PASSAGES = 3
 _PASSAGE_CHARACTERS = 200  # of English: about 33 words

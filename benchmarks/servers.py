@@ -22,17 +22,17 @@ from benchmarks.speed.row import Row, Skipped
 from benchmarks.tasks import DEPTH, Task, load_tasks
 from cst_core.metrics import Ranking
 from cst_core.workers import Workers, blocks
-from indexer.folder.versions import Folder
-from indexer.scoring import SCORES
-from indexer.servers import layout
-from indexer.servers.address import Server
-from indexer.servers.catalogue import Catalogue
-from indexer.servers.connection import Connection
-from indexer.servers.dialects import Json
-from indexer.servers.loading import JSON, create
-from indexer.servers.publications import Sharding
-from indexer.servers.publishing import forget, publish
-from indexer.servers.records import Records
+from cst_indexer.folder.versions import Folder
+from cst_indexer.scoring import SCORES
+from cst_indexer.servers import layout
+from cst_indexer.servers.address import Server
+from cst_indexer.servers.catalogue import Catalogue
+from cst_indexer.servers.connection import Connection
+from cst_indexer.servers.dialects import Json
+from cst_indexer.servers.loading import JSON, create
+from cst_indexer.servers.publications import Sharding
+from cst_indexer.servers.publishing import forget, publish
+from cst_indexer.servers.records import Records
 
 _QUERIES = 500
 _TASKS = {

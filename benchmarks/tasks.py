@@ -20,7 +20,7 @@ import cst_search
 from cst_core.arrays import Floats, Ints, Mask, Sparse
 from cst_core.corpus import pair_matrix
 from cst_core.metrics import Ranking, right_hits
-from indexer.reading import read_documents, source_name
+from cst_indexer.reading import read_documents, source_name
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("CST_BENCHMARK_DATA", ROOT.parent / "shared" / "data"))

@@ -7,14 +7,14 @@ index.search("ko", text="꼬리가 긴 얼음 천체")[0].title
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from indexer.errors import CstError, InputError
-from indexer.servers.address import Credentials, Server
+from cst_indexer.errors import CstError, InputError
+from cst_indexer.servers.address import Credentials, Server
 
 if TYPE_CHECKING:
+    from cst_indexer.reading import Columns
+    from cst_query.search.hits import Hit, Hits
     from cst_search.index import Index, open
     from cst_search.jobs import build, publish, rollback, update
-    from indexer.reading import Columns
-    from query.search.hits import Hit, Hits
 
 __all__ = [
     "Columns",
@@ -35,8 +35,8 @@ __all__ = [
 _HOMES = {
     "cst_search.index": ("Index", "open"),
     "cst_search.jobs": ("build", "publish", "rollback", "update"),
-    "indexer.reading": ("Columns",),
-    "query.search.hits": ("Hit", "Hits"),
+    "cst_indexer.reading": ("Columns",),
+    "cst_query.search.hits": ("Hit", "Hits"),
 }
 
 

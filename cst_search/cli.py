@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from cst_indexer.errors import CstError, InputError
 from cst_search import terminal
 from cst_search.commands import (
     demo,
@@ -21,7 +22,6 @@ from cst_search.commands import (
     web,
     wiki,
 )
-from indexer.errors import CstError, InputError
 
 _RARELY = 1_000_000  # new objects between collections: imports make many, and all of them stay
 

@@ -5,24 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
-from indexer.cluster import local_workers
-from indexer.errors import InputError
-from indexer.folder.versions import Folder
-from indexer.servers.address import Server
-from indexer.servers.store import store_for
-from query.explaining import Explainer, Explanation
-from query.search.hits import Hits
-from query.search.matching import Matcher
-from query.search.options import Options, Rerank, Score
-from query.search.searcher import Searcher
-from query.topics import WORDS_SHOWN, Topic, Topics
+from cst_indexer.cluster import local_workers
+from cst_indexer.errors import InputError
+from cst_indexer.folder.versions import Folder
+from cst_indexer.servers.address import Server
+from cst_indexer.servers.store import store_for
+from cst_query.explaining import Explainer, Explanation
+from cst_query.search.hits import Hits
+from cst_query.search.matching import Matcher
+from cst_query.search.options import Options, Rerank, Score
+from cst_query.search.searcher import Searcher
+from cst_query.topics import WORDS_SHOWN, Topic, Topics
 
 if TYPE_CHECKING:
-    from indexer.building.inputs import LinkData
-    from indexer.reading import Data
-    from query.evaluation import Evaluation
-    from query.linking import Link, Linker
-    from query.review import Sheet
+    from cst_indexer.building.inputs import LinkData
+    from cst_indexer.reading import Data
+    from cst_query.evaluation import Evaluation
+    from cst_query.linking import Link, Linker
+    from cst_query.review import Sheet
 
 
 class SearchOptions(TypedDict, total=False):
@@ -108,7 +108,7 @@ class Index:
         explain: bool = False,
     ) -> "list[Link]":
         """The entity that each mention stands for. To link one mention at a time, keep a `linker`."""
-        from query.linking import read_mentions
+        from cst_query.linking import read_mentions
 
         linker = self.linker(source, to=to, aliases=aliases, anchors=anchors, score=score)
         return [*linker.link(read_mentions(mentions), explain)]
@@ -123,7 +123,7 @@ class Index:
         score: Score = "combined",
     ) -> "Linker":
         """Learn from aliases and anchors once. Then `linker(mention, context)` links one mention."""
-        from query.linking import Linker
+        from cst_query.linking import Linker
 
         return Linker.of(self.searcher, source, to, score=score, aliases=aliases, anchors=anchors)
 
@@ -139,8 +139,8 @@ class Index:
         precision: float = 0.9,
     ) -> "Evaluation":
         """Quality on links that the index does not know or, with `folds`, by cross-validation."""
-        from indexer.building.inputs import link_tables
-        from query.evaluation import Trial, cross_validate, evaluate
+        from cst_indexer.building.inputs import link_tables
+        from cst_query.evaluation import Trial, cross_validate, evaluate
 
         tables, trial = link_tables(links), Trial(source, to, score, k, precision)
         if folds is None:
@@ -151,13 +151,13 @@ class Index:
         self, path: str | Path, count: int = 50, *, source: str | None = None, to: str | None = None
     ) -> "Sheet":
         """Write a sheet of the pairs whose answer would teach most. Once filled, it is a links file."""
-        from query.review import write_sheet
+        from cst_query.review import write_sheet
 
         return write_sheet(self.searcher, Path(path), count, source, to)
 
     def report(self, path: str | Path, *, by: str | None = None) -> None:
         """Write one HTML file about the index, which needs no network."""
-        from query.report import write_report
+        from cst_query.report import write_report
 
         write_report(self.searcher, Path(path), by)
 

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+from cst_indexer.building import update as nightly
+from cst_indexer.building.build import build as build_index
+from cst_indexer.building.inputs import Inputs, LinkData, SourceData, link_tables, named_sources
+from cst_indexer.cluster import hire, local_workers
+from cst_indexer.folder.versions import Folder
+from cst_indexer.model import Settings
+from cst_indexer.reading import Columns
+from cst_indexer.servers import publishing
+from cst_indexer.servers.address import Credentials, Server
 from cst_search.index import Index, open
-from indexer.building import update as nightly
-from indexer.building.build import build as build_index
-from indexer.building.inputs import Inputs, LinkData, SourceData, link_tables, named_sources
-from indexer.cluster import hire, local_workers
-from indexer.folder.versions import Folder
-from indexer.model import Settings
-from indexer.reading import Columns
-from indexer.servers import publishing
-from indexer.servers.address import Credentials, Server
 
 _FROM_THE_ENVIRONMENT = Credentials()
 

@@ -21,7 +21,7 @@ def _console() -> "Console":
 
 def note(text: str, style: str = "") -> None:
     """Say something to the user. It may quote their data, so control characters are shown, not obeyed."""
-    from query.output import terminal_safe
+    from cst_query.output import terminal_safe
 
     _console().print("\n".join(map(terminal_safe, text.split("\n"))), style=style)
 
@@ -29,7 +29,7 @@ def note(text: str, style: str = "") -> None:
 @contextmanager
 def workers(threads: int | None, cluster: str | None = None) -> Iterator["Workers"]:
     """Workers whose steps show as progress bars on a terminal."""
-    from indexer.cluster import hire
+    from cst_indexer.cluster import hire
 
     with _bars() if sys.stderr.isatty() else nullcontext() as show, hire(threads, cluster, show) as hired:
         yield hired

@@ -14,8 +14,8 @@ from cst_core.search.vectors import Vectors, pair_scores
 from cst_core.structure import Network
 from cst_core.topics import Blda, TopicSettings, train_blda, train_cst
 from cst_core.workers import Workers
-from indexer.sources.source import Source
-from indexer.words import Vocabulary
+from cst_indexer.sources.source import Source
+from cst_indexer.words import Vocabulary
 
 PUBLISHED = TopicSettings(topics=50, paper=True, sweeps=100)  # the sweeps are those of the Gibbs start
 DEFAULTS = TopicSettings()

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.tasks import Task
 from cst_core.arrays import Floats
-from indexer.words import split_words
+from cst_indexer.words import split_words
 
 
 def tfidf(task: Task) -> Floats:

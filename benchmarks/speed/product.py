@@ -20,7 +20,7 @@ from benchmarks.speed import clock
 from benchmarks.speed.clock import THREADS, median_ms, seconds
 from benchmarks.speed.row import Row, Skipped
 from benchmarks.tasks import Task
-from indexer.words import split_words
+from cst_indexer.words import split_words
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

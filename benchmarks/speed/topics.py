@@ -31,7 +31,7 @@ from cst_core.topics.model import centre_of, to_vectors
 from cst_core.topics.projection import Projection
 from cst_core.topics.settings import Priors
 from cst_core.workers import Workers
-from indexer.words import Vocabulary
+from cst_indexer.words import Vocabulary
 
 Result = TypeVar("Result")
 

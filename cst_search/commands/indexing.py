@@ -10,7 +10,7 @@ from cst_search import terminal
 from cst_search.commands.options import ClusterAddress, Threads
 
 if TYPE_CHECKING:
-    from indexer.snapshot import Snapshot
+    from cst_indexer.snapshot import Snapshot
 
 _FEWEST_QUERIES = 10  # a figure from fewer says more about luck
 
@@ -57,11 +57,11 @@ def index(
     seed: Annotated[int, Option(metavar="N", rich_help_panel=_MODEL)] = 0,
 ) -> None:
     """Learn from two or more sources and their known matches, and write an index."""
-    from indexer.building.build import build
-    from indexer.building.inputs import Inputs
-    from indexer.folder.versions import Folder
-    from indexer.model import Settings
-    from indexer.reading import Columns
+    from cst_indexer.building.build import build
+    from cst_indexer.building.inputs import Inputs
+    from cst_indexer.folder.versions import Folder
+    from cst_indexer.model import Settings
+    from cst_indexer.reading import Columns
 
     inputs = Inputs.given(sources, links, Columns(id_column, title_column, text_column, links_column))
     settings = Settings.chosen(same, encoder, topics=topics, paper=paper, seed=seed, own_ratio=own_ratio)

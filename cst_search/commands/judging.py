@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from cst_indexer.errors import InputError
 from cst_search import terminal
 from cst_search.commands.options import FormatName, IndexPath, Output, ScoreName, Threads, To
 from cst_search.commands.session import emit, searching
-from indexer.errors import InputError
 
 if TYPE_CHECKING:
-    from query.evaluation import Evaluation
+    from cst_query.evaluation import Evaluation
 
 Asking = Annotated[
     str | None, Option("--from", metavar="NAME", help="The source that asks.", show_default="the first")
@@ -38,8 +38,8 @@ def evaluate(
     """Measure how well the index finds links that it was not told."""
     if not links and folds is None:
         raise InputError("Give the right answers with --links FILE, or cross-validate with --folds 5.")
-    from query import evaluation
-    from query.output import format_of
+    from cst_query import evaluation
+    from cst_query.output import format_of
 
     format = format_of(output, format) if output else format  # refused before the long work, not after
     trial = evaluation.Trial(source, to, score, k, precision)
@@ -72,7 +72,7 @@ def review(
     threads: Threads = None,
 ) -> None:
     """Write the pairs whose answer would teach most, as a sheet to label."""
-    from query.review import write_sheet
+    from cst_query.review import write_sheet
 
     with searching(index, threads) as searcher:
         sheet = write_sheet(searcher, output, count, source, to)

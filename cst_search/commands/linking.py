@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from cst_indexer.errors import InputError
 from cst_search import terminal
 from cst_search.commands.options import FormatName, From, IndexPath, Output, ScoreName, Threads, To
 from cst_search.commands.session import emit, searching
-from indexer.errors import InputError
 
 if TYPE_CHECKING:
-    from query.linking import Link
+    from cst_query.linking import Link
 
 _REASON_COLUMNS = ("id", "entity", "probability", "question", "signal", "value", "rival", "adds")
 
@@ -37,7 +37,7 @@ def link(
     threads: Threads = None,
 ) -> None:
     """Find the document that a name stands for, in a text in another source's words."""
-    from query.linking import COLUMNS, Linker, Mentions, read_mentions
+    from cst_query.linking import COLUMNS, Linker, Mentions, read_mentions
 
     if mentions is not None and mention is None and not context:
         asked = read_mentions(mentions)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from cst_indexer.servers.address import Credentials
 from cst_search import terminal
 from cst_search.commands.options import ClusterAddress, IndexPath, Threads
 from cst_search.commands.servers import with_credentials
-from indexer.servers.address import Credentials
 
 if TYPE_CHECKING:
-    from indexer.building.update import Update
+    from cst_indexer.building.update import Update
 
 
 @with_credentials
@@ -33,8 +33,8 @@ def update(
     cluster: ClusterAddress = None,
 ) -> None:
     """Read the inputs again, take in what has changed, and publish again: the nightly job."""
-    from indexer.building import update as job
-    from indexer.folder.versions import Folder
+    from cst_indexer.building import update as job
+    from cst_indexer.folder.versions import Folder
 
     request = job.Request(retrain, force, links=links or (), credentials=credentials)
     with terminal.workers(threads, cluster) as workers:
@@ -64,8 +64,8 @@ def _summary(done: "Update") -> list[str]:
 @with_credentials
 def rollback(index: IndexPath, credentials: Credentials, threads: Threads = None) -> None:
     """Return the folder, and the aliases that it is published to, to the previous version."""
-    from indexer.building import update as job
-    from indexer.folder.versions import Folder
+    from cst_indexer.building import update as job
+    from cst_indexer.folder.versions import Folder
 
     with terminal.workers(threads) as workers:
         version = job.rollback(Folder(index), workers, credentials)

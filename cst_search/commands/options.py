@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from query.search.options import Score
+from cst_query.search.options import Score
 
 IndexPath = Annotated[Path, Argument(metavar="INDEX", help="The index folder.", show_default=False)]
 From = Annotated[str, Option("--from", metavar="NAME", help="The source that asks.", show_default=False)]

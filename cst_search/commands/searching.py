@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from cst_indexer.servers.address import Server
+from cst_query.search.options import Options, Rerank
 from cst_search import terminal
 from cst_search.commands.options import (
     ClusterAddress,
@@ -19,13 +21,11 @@ from cst_search.commands.options import (
 )
 from cst_search.commands.servers import with_server
 from cst_search.commands.session import emit, searching
-from indexer.servers.address import Server
-from query.search.options import Options, Rerank
 
 if TYPE_CHECKING:
-    from query.output import Format
-    from query.search.hits import Hits
-    from query.search.matching import Matcher
+    from cst_query.output import Format
+    from cst_query.search.hits import Hits
+    from cst_query.search.matching import Matcher
 
 K = Annotated[int, Option("-k", metavar="N", help="Hits per query.")]
 Filters = Annotated[
@@ -66,7 +66,7 @@ def search(
     server: Server | None = None,
 ) -> None:
     """Find the best matches of one document, or of a text."""
-    from query.search.matching import Matcher
+    from cst_query.search.matching import Matcher
 
     options = Options(source, to, k, score, filters or (), same, min_probability, rerank)
     with searching(index, threads, server=server) as searcher:
@@ -97,7 +97,7 @@ def match(
     server: Server | None = None,
 ) -> None:
     """Find the best matches of every document of a source."""
-    from query.search.matching import Matcher
+    from cst_query.search.matching import Matcher
 
     options = Options(source, to, k, score, filters or (), same, min_probability, rerank, one_to_one)
     with searching(index, threads, cluster, server) as searcher:
@@ -112,7 +112,7 @@ def _emit_hits(
     format: "Format | None",
     output: Path | None,
 ) -> None:
-    from query.search.hits import COLUMNS
+    from cst_query.search.hits import COLUMNS
 
     show = [*dict.fromkeys(show)]
     for field in show:

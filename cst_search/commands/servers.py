@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from cst_indexer.errors import InputError
+from cst_indexer.servers.address import Credentials, Server
 from cst_search import terminal
 from cst_search.commands.options import IndexPath, Threads
-from indexer.errors import InputError
-from indexer.servers.address import Credentials, Server
 
 _SERVER = "Server"
 
@@ -91,8 +91,8 @@ def publish(
     server: Server | None = None,
 ) -> None:
     """Load the index into Elasticsearch or OpenSearch, check it, and switch an alias to it."""
-    from indexer.folder.versions import Folder
-    from indexer.servers import publishing
+    from cst_indexer.folder.versions import Folder
+    from cst_indexer.servers import publishing
 
     if server is None:
         raise InputError("Say where to publish: --es URL or --opensearch URL, and --alias NAME.")

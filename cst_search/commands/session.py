@@ -6,22 +6,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cst_indexer.errors import InputError
 from cst_search import terminal
-from indexer.errors import InputError
 
 if TYPE_CHECKING:
-    from indexer.servers.address import Server
-    from query.output import Format
-    from query.search.searcher import Searcher
+    from cst_indexer.servers.address import Server
+    from cst_query.output import Format
+    from cst_query.search.searcher import Searcher
 
 
 @contextmanager
 def searching(
     index: Path, threads: int | None = None, cluster: str | None = None, server: "Server | None" = None
 ) -> Iterator["Searcher"]:
-    from indexer.folder.versions import Folder
-    from indexer.servers.store import store_for
-    from query.search.searcher import Searcher
+    from cst_indexer.folder.versions import Folder
+    from cst_indexer.servers.store import store_for
+    from cst_query.search.searcher import Searcher
 
     if cluster and server:
         raise InputError("Choose either --cluster or a server: the server does the matching itself.")
@@ -33,7 +33,7 @@ def searching(
 def emit(
     columns: Sequence[str], rows: Iterable[Sequence[Any]], format: "Format | None", output: Path | None = None
 ) -> None:
-    from query.output import format_of, open_output, write_rows
+    from cst_query.output import format_of, open_output, write_rows
 
     if output is None:
         write_rows(columns, rows, sys.stdout, format or "table")

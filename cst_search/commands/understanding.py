@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from cst_indexer.errors import InputError
 from cst_search.commands.options import FormatName, From, IndexPath, Output, ScoreName, To
 from cst_search.commands.session import emit, searching
-from indexer.errors import InputError
 
 if TYPE_CHECKING:
-    from query.explaining import Explanation
-    from query.topics import Topic
+    from cst_query.explaining import Explanation
+    from cst_query.topics import Topic
 
 
 def explain(
@@ -24,7 +24,7 @@ def explain(
     output: Output = None,
 ) -> None:
     """Show why a pair scores as it does: the score's terms, shared topics and matching words."""
-    from query.explaining import Explainer
+    from cst_query.explaining import Explainer
 
     if len(ids) != (2 if text is None else 1):
         raise InputError("Give the query's id and the target's id, or --text and the target's id.")
@@ -38,7 +38,7 @@ def explain(
 
 
 def show_explanation(explanation: "Explanation", source: str, target: str) -> None:
-    from query.output import terminal_safe
+    from cst_query.output import terminal_safe
 
     query = f"{explanation.query} {explanation.query_title}".strip()
     chance = "" if explanation.probability is None else f", probability {explanation.probability:.3f}"
@@ -105,8 +105,8 @@ def topics(
     output: Output = None,
 ) -> None:
     """List the topics, with each source's words side by side."""
-    from indexer.folder.versions import Folder
-    from query.topics import Topics, pair_to_compare
+    from cst_indexer.folder.versions import Folder
+    from cst_query.topics import Topics, pair_to_compare
 
     found = Topics(Folder(index).open(), words)
     columns = ["topic", "share", *(source.name for source in found.snapshot.sources)]

@@ -7,12 +7,12 @@ from typing import Annotated
 
 from typer import Option
 
+from cst_indexer.errors import require
+from cst_indexer.servers.address import Server
 from cst_search import terminal
 from cst_search.commands.options import IndexPath
 from cst_search.commands.servers import with_server
 from cst_search.commands.session import searching
-from indexer.errors import require
-from indexer.servers.address import Server
 
 
 @with_server
@@ -31,9 +31,9 @@ def serve(
     """Answer searches over HTTP, and show a search page."""
     for module in ("fastapi", "uvicorn"):
         require(module, extra="serve")
-    from indexer.folder.versions import Folder
-    from indexer.servers.store import store_for
-    from query.serving import LabelFile, LiveIndex, create_app, listen, run, url_of
+    from cst_indexer.folder.versions import Folder
+    from cst_indexer.servers.store import store_for
+    from cst_query.serving import LabelFile, LiveIndex, create_app, listen, run, url_of
 
     live = LiveIndex(Folder(index), partial(store_for, server=server))
     with listen(host, port) as listener:
@@ -57,7 +57,7 @@ def report(
     ] = None,
 ) -> None:
     """Write one offline HTML page: quality, sample matches, errors, topics and groups."""
-    from query.report import write_report
+    from cst_query.report import write_report
 
     with searching(index) as searcher:
         write_report(searcher, output, by)

@@ -20,7 +20,7 @@ def wiki(
     threads: Annotated[int | None, typer.Option(help="How many cores to use.", show_default="all")] = None,
 ) -> None:
     """Turn Wikipedia dumps into sources, links, aliases and anchors."""
-    from indexer.wiki import convert
+    from cst_indexer.wiki import convert
 
     with terminal.workers(threads) as workers:
         conversion = convert(dumps, output, workers)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from indexer.servers import connection
+from cst_indexer.servers import connection
 from tests.contract.proxy import Proxy
 from tests.contract.servers import ENGINES, new_alias
 from tests.contract.workspace import Workspace

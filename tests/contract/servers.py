@@ -8,7 +8,7 @@ from uuid import uuid4
 import httpx
 import pytest
 
-from indexer.servers.address import Server
+from cst_indexer.servers.address import Server
 from tests.contract.double import ElasticsearchDouble
 
 ENGINES = "elasticsearch", "opensearch"

@@ -11,10 +11,10 @@ from dataclasses import replace
 import httpx
 
 from cst_core.workers import ONE_THREAD
-from indexer.servers.store import store_for
-from query.search.matching import Matcher
-from query.search.options import Options
-from query.search.searcher import Searcher
+from cst_indexer.servers.store import store_for
+from cst_query.search.matching import Matcher
+from cst_query.search.options import Options
+from cst_query.search.searcher import Searcher
 from tests.contract.proxy import Proxy
 from tests.examples import cst
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 from cst_core.workers import ONE_THREAD
-from indexer.folder.versions import Folder, Writer
-from indexer.servers import connection
-from indexer.servers.publishing import publish
+from cst_indexer.folder.versions import Folder, Writer
+from cst_indexer.servers import connection
+from cst_indexer.servers.publishing import publish
 from tests.contract.proxy import failure, refusal, rewritten
 from tests.examples import cst
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from cst_core.workers import ONE_THREAD
-from indexer.servers.store import ServerStore
-from query.search.matching import Matcher
-from query.search.options import Options
-from query.search.searcher import Searcher
+from cst_indexer.servers.store import ServerStore
+from cst_query.search.matching import Matcher
+from cst_query.search.options import Options
+from cst_query.search.searcher import Searcher
 from tests.contract.workspace import Workspace
 from tests.examples import cst, cst_rows, documents
 

@@ -8,16 +8,16 @@ import pytest
 
 import cst_search
 from cst_core.workers import ONE_THREAD
-from indexer.folder.versions import Folder
-from indexer.scoring import SCORES, all_scorers, scorer_for
-from indexer.servers import layout
-from indexer.servers.dialects import DIALECTS
-from indexer.servers.publishing import publish
-from indexer.servers.store import ServerStore, answers, store_for
-from indexer.sources.filters import Condition
-from query.search.matching import Matcher
-from query.search.options import Options
-from query.search.searcher import Searcher
+from cst_indexer.folder.versions import Folder
+from cst_indexer.scoring import SCORES, all_scorers, scorer_for
+from cst_indexer.servers import layout
+from cst_indexer.servers.dialects import DIALECTS
+from cst_indexer.servers.publishing import publish
+from cst_indexer.servers.store import ServerStore, answers, store_for
+from cst_indexer.sources.filters import Condition
+from cst_query.search.matching import Matcher
+from cst_query.search.options import Options
+from cst_query.search.searcher import Searcher
 from tests.contract.servers import ENGINES, new_alias
 from tests.examples import LANGUAGES, cst, cst_rows, documents, pairs
 

@@ -2,7 +2,7 @@
 
 import json
 
-from indexer.folder.versions import Folder
+from cst_indexer.folder.versions import Folder
 from tests.examples import LANGUAGES, cst, documents, write_documents
 
 

@@ -9,13 +9,13 @@ import pytest
 from distributed import Client
 
 import cst_search
-from indexer.building import sampling
-from indexer.building.build import build
-from indexer.building.inputs import Inputs
-from indexer.cluster import hire
-from indexer.folder.versions import Folder
-from indexer.model import Settings
-from query.search import matching
+from cst_indexer.building import sampling
+from cst_indexer.building.build import build
+from cst_indexer.building.inputs import Inputs
+from cst_indexer.cluster import hire
+from cst_indexer.folder.versions import Folder
+from cst_indexer.model import Settings
+from cst_query.search import matching
 from tests.examples import LANGUAGES, cst, cst_rows
 
 SOURCES = [LANGUAGES / "ko.jsonl", LANGUAGES / "en.jsonl"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cst_search
-from indexer import encoder
+from cst_indexer import encoder
 from tests.examples import LANGUAGES, documents, pairs
 
 TRUTH = pairs() + pairs(LANGUAGES / "heldout.tsv")

@@ -4,8 +4,8 @@ import ir_measures
 import pytest
 
 import cst_search
+from cst_query.evaluation import Trial, cross_validate, evaluate
 from cst_search import InputError
-from query.evaluation import Trial, cross_validate, evaluate
 from tests.examples import JARGON, LANGUAGES, cst, cst_rows, documents, pairs
 
 HELDOUT = JARGON / "heldout.tsv"

@@ -7,9 +7,9 @@ import os
 import numpy as np
 import pytest
 
-from indexer.errors import CstError, InputError
-from indexer.reading import read_links, read_table, string_array
-from query.output import format_of, open_output, terminal_safe, write_rows
+from cst_indexer.errors import CstError, InputError
+from cst_indexer.reading import read_links, read_table, string_array
+from cst_query.output import format_of, open_output, terminal_safe, write_rows
 
 IDS = ["007", "7", "NA", "-5", "=1+1", "'=1+1", "'tis", "@media", "-webkit-box", '"a" b', "a,b;c", "한국"]
 TITLES = ["=1+1", " =1+1", "<script>", "[red]x[/]", "a\tb\nc", "\x1b[2J\x9b", ":smile:"]

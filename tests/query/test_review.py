@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import cst_search
-from query.review import _representatives, choose, write_sheet
+from cst_query.review import _representatives, choose, write_sheet
 from tests.examples import JARGON, LANGUAGES, cst, documents, pairs
 
 

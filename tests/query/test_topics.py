@@ -1,6 +1,6 @@
 import pytest
 
-from query.topics import Topics, pair_to_compare
+from cst_query.topics import Topics, pair_to_compare
 from tests.examples import cst, cst_rows
 
 

@@ -10,7 +10,7 @@ from cst_core.combined import Bridge, Profile, Route, Standing, settle, train_br
 from cst_core.corpus import Corpus, Links, no_pairs, pair_matrix
 from cst_core.search.nearest import exact_top
 from cst_core.workers import ONE_THREAD
-from indexer.words import Vocabulary
+from cst_indexer.words import Vocabulary
 
 search = partial(exact_top, workers=ONE_THREAD)
 

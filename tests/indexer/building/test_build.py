@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cst_search
+from cst_indexer.building import sampling
 from cst_search import InputError
-from indexer.building import sampling
 from tests.examples import JARGON, LANGUAGES, documents, pairs
 from tests.shared_data import DATA, needs_data
 
@@ -127,7 +127,7 @@ def test_a_large_collection_takes_the_approximate_path_to_the_same_best_hits(
         "building.assembly._FEW_TARGETS",
         "building.assembly._FEW_QUERIES",
     ):
-        monkeypatch.setattr(f"indexer.{limit}", 10)
+        monkeypatch.setattr(f"cst_indexer.{limit}", 10)
     index = cst_search.build(sources(), pairs(), path=tmp_path)
     assert all(lookup.shortlister for lookup in index.searcher.snapshot.lookups.values())
     for score in ("combined", "blda"):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from indexer.building.inputs import Inputs
-from indexer.folder.versions import KEPT_VERSIONS
-from indexer.model import Model
+from cst_indexer.building.inputs import Inputs
+from cst_indexer.folder.versions import KEPT_VERSIONS
+from cst_indexer.model import Model
 from tests.contract.workspace import Workspace
 from tests.examples import LANGUAGES, cst, cst_rows, documents, pairs
 

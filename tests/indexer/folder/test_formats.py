@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import cst_search
-from indexer.folder.versions import FORMAT
+from cst_indexer.folder.versions import FORMAT
 from tests.examples import documents, pairs
 
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 import cst_search
-from indexer.errors import CstError, InputError
-from indexer.folder.versions import FORMAT, KEPT_VERSIONS, Folder
+from cst_indexer.errors import CstError, InputError
+from cst_indexer.folder.versions import FORMAT, KEPT_VERSIONS, Folder
 from tests.examples import documents, pairs
 
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from indexer.errors import InputError
-from indexer.limits import MAX_DOCUMENT_BYTES, MAX_ID_BYTES
-from indexer.reading import Columns, parse_source, read_documents, source_name
+from cst_indexer.errors import InputError
+from cst_indexer.limits import MAX_DOCUMENT_BYTES, MAX_ID_BYTES
+from cst_indexer.reading import Columns, parse_source, read_documents, source_name
 
 PROSE = "A sentence that goes on for long enough to be taken for a document's text. " * 2
 

@@ -14,8 +14,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer.errors import InputError
-from indexer.reading import read_table
+from cst_indexer.errors import InputError
+from cst_indexer.reading import read_table
 
 CLEAN = {"id": ["007", "7"], "text": ["tea, cake", None]}
 RECORDS = [{"id": "007", "text": "tea, cake"}, {"id": "7", "text": None}]
@@ -227,7 +227,7 @@ def test_columns_are_found_by_any_spelling_and_rows_know_their_line(save):
 
 def test_reading_imports_no_library_that_it_does_not_need():
     script = (
-        "import sys; from indexer.reading import read_documents, read_links;"
+        "import sys; from cst_indexer.reading import read_documents, read_links;"
         "ids = {name: read_documents(name, [{'id': name, 'text': 'x', 'links': 'y'}]).ids for name in 'ab'};"
         "read_links([[('a', 'b', 1)]], ids);"
         "print(*{'pandas', 'chardet', 'python_calamine', 'pyarrow.parquet'} & set(sys.modules))"

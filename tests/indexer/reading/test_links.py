@@ -3,8 +3,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from indexer.errors import InputError
-from indexer.reading import read_documents, read_links, source_name, string_array
+from cst_indexer.errors import InputError
+from cst_indexer.reading import read_documents, read_links, source_name, string_array
 from tests.shared_data import DATA, needs_data
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

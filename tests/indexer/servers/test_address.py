@@ -1,7 +1,7 @@
 import pytest
 
-from indexer.errors import InputError
-from indexer.servers.address import Credentials, Server
+from cst_indexer.errors import InputError
+from cst_indexer.servers.address import Credentials, Server
 from tests.examples import cst
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from indexer.errors import InputError
-from indexer.reading import read_documents
-from indexer.sources.filters import Condition, group_codes
-from indexer.sources.source import Source
+from cst_indexer.errors import InputError
+from cst_indexer.reading import read_documents
+from cst_indexer.sources.filters import Condition, group_codes
+from cst_indexer.sources.source import Source
 
 ROWS = [
     {"id": "a", "price": "$1,299.00", "day": "2024-03-01", "code": "007", "tags": ["x", "y"], "size": "9"},

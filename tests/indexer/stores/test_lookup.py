@@ -5,8 +5,8 @@ from scipy import sparse
 from cst_core.search.nearest import exact_top
 from cst_core.search.vectors import Vectors
 from cst_core.workers import ONE_THREAD, Workers
-from indexer.stores import lookup
-from indexer.stores.lookup import Lookup
+from cst_indexer.stores import lookup
+from cst_indexer.stores.lookup import Lookup
 
 
 def clustered(count, seed, terms=True):

@@ -8,9 +8,9 @@ from xml.sax.saxutils import escape, quoteattr
 import pytest
 
 from cst_core.workers import ONE_THREAD, Workers
-from indexer.errors import InputError
-from indexer.wiki import convert, dump_file
-from indexer.wiki.sql import Table, text_of
+from cst_indexer.errors import InputError
+from cst_indexer.wiki import convert, dump_file
+from cst_indexer.wiki.sql import Table, text_of
 from tests.shared_data import DATA, needs_data
 
 ENGLISH = {

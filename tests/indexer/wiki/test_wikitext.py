@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer.wiki.markup import strip_opaque
-from indexer.wiki.site import Site
-from indexer.wiki.wikitext import read_prose
+from cst_indexer.wiki.markup import strip_opaque
+from cst_indexer.wiki.site import Site
+from cst_indexer.wiki.wikitext import read_prose
 
 SITE = Site.of(
     '<mediawiki xml:lang="vi"><namespace key="6">Tập tin</namespace><namespace key="14">Thể loại</namespace>',

@@ -1,6 +1,6 @@
 import pytest
 
-from indexer.words import split_words
+from cst_indexer.words import split_words
 
 
 @pytest.mark.parametrize(

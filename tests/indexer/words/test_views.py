@@ -3,8 +3,8 @@ import unicodedata
 import pytest
 
 from cst_core import views
-from indexer.words.splitting import text_of
-from indexer.words.views import views_of
+from cst_indexer.words.splitting import text_of
+from cst_indexer.words.views import views_of
 
 
 def terms(text, title=""):

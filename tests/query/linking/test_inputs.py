@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import cst_search
+from cst_query.linking import Linker, Mentions, read_mentions
+from cst_query.linking.knowledge import Knowledge
+from cst_query.linking.names import unqualified
 from cst_search import InputError
-from query.linking import Linker, Mentions, read_mentions
-from query.linking.knowledge import Knowledge
-from query.linking.names import unqualified
 from tests.examples import documents, pairs
 
 

@@ -3,7 +3,7 @@ import math
 import pytest
 
 import cst_search
-from query.linking import Linker, read_mentions
+from cst_query.linking import Linker, read_mentions
 from tests.examples import LANGUAGES, documents, pairs
 
 MARS, SATURN, VENUS, VIOLIN, GUITAR, KIMCHI = "en-677", "en-745", "en-906", "en-634", "en-599", "en-481"

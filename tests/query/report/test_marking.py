@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer.words import split_words
-from query.report.marking import marked
+from cst_indexer.words import split_words
+from cst_query.report.marking import marked
 
 
 def bracketed(text, *typed, length=1000):

@@ -5,10 +5,10 @@ import pytest
 
 import cst_search
 from cst_core.combined.training.heldout import Heldout, Quality
-from query.report import write_report
-from query.report.charts import convergence
-from query.report.quality import Direction
-from query.report.samples import worst_errors
+from cst_query.report import write_report
+from cst_query.report.charts import convergence
+from cst_query.report.quality import Direction
+from cst_query.report.samples import worst_errors
 from tests.browser import fits_its_window, visiting
 from tests.examples import LANGUAGES, cst, cst_rows, documents, pairs, write_documents
 from tests.query.scripts import HOSTILE

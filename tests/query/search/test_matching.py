@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cst_search
+from cst_query.search.hits import Ranked
 from cst_search import InputError
-from query.search.hits import Ranked
 from tests.examples import LANGUAGES, documents, pairs
 
 SCORES = ["combined", "cst", "blda"]

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import pytest
 
-from query.serving import schemas
-from query.serving.guard import MAX_BODY_BYTES
+from cst_query.serving import schemas
+from cst_query.serving.guard import MAX_BODY_BYTES
 from tests.examples import cst
 from tests.query.serving.running import run_examples, serving
 

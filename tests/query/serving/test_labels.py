@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from indexer.errors import CstError, InputError
-from indexer.reading import read_links, string_array
-from query.serving import LabelFile
+from cst_indexer.errors import CstError, InputError
+from cst_indexer.reading import read_links, string_array
+from cst_query.serving import LabelFile
 
 
 def read(path, **ids):

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 import pytest
 
 import cst_search
-from indexer.folder.versions import Folder, Writer
+from cst_indexer.folder.versions import Folder, Writer
 from tests.examples import LANGUAGES, cst, documents, write_documents
 from tests.query.serving.running import serving
 

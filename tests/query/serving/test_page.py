@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from indexer.reading import read_links
+from cst_indexer.reading import read_links
 from tests.browser import fits_its_window, visiting
 from tests.query.scripts import HOSTILE, document_id
 from tests.query.serving.running import serving

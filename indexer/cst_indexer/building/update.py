@@ -1,0 +1,133 @@
+"""`cst update`: the nightly job."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cst_core.corpus import count_matches
+from cst_core.workers import Workers, one_blas_thread
+from cst_indexer.building.assembly import assemble
+from cst_indexer.building.build import trained
+from cst_indexer.building.changes import Changes, compare
+from cst_indexer.building.guards import quality_loss, shrinkage
+from cst_indexer.building.inputs import Collection, Inputs
+from cst_indexer.building.training import Embedded
+from cst_indexer.errors import CstError, InputError
+from cst_indexer.folder.versions import Folder, Writer
+from cst_indexer.reading import Data
+from cst_indexer.servers.address import Credentials
+from cst_indexer.servers.publishing import Published, go_live, sites_of
+from cst_indexer.snapshot import Snapshot
+
+RETRAIN_AFTER = 0.25
+"""The share of documents changed, or of links added, since training at which a new model is due."""
+
+
+@dataclass(frozen=True)
+class Request:
+    retrain: bool = False
+    force: bool = False  # go live although a source has shrunk or quality has dropped
+    sources: dict[str, Data] | None = None  # read these in place of the remembered files
+    links: Sequence[Data] = ()  # read these as well
+    credentials: Credentials = field(default_factory=Credentials)  # for the servers that it is published to
+
+
+@dataclass(frozen=True)
+class Update:
+    """What the job did."""
+
+    version: str  # live now
+    updated: bool
+    retrained: bool
+    retrain_due: bool
+    sources: dict[str, Changes]
+    links: int
+    published: tuple[Published, ...]
+    notes: tuple[str, ...]
+
+
+def update(folder: Folder, request: Request, workers: Workers) -> Update:
+    """After a failure, the folder and the aliases that follow it are all at the old version."""
+    folder.live()
+    with folder.writer() as writer:
+        old, sites = folder.open(), sites_of(folder, request.credentials)
+        new, changes, notes = _next_version(writer, old, request, workers)
+        published = go_live(writer, new, sites, workers)
+    links = count_matches(new.links)
+    drift = new.drift
+    moved = max(drift.changed_documents / drift.trained_documents, links / max(drift.trained_links, 1) - 1)
+    due = moved >= RETRAIN_AFTER
+    return Update(new.version, new is not old, request.retrain, due, changes, links, published, notes)
+
+
+def _next_version(
+    writer: Writer, old: Snapshot, request: Request, workers: Workers
+) -> tuple[Snapshot, dict[str, Changes], tuple[str, ...]]:
+    """A saved version that is fit to go live, or `old` itself if there is nothing to do."""
+    inputs = _inputs(old, request)
+    if not request.retrain and old.origin and inputs.origin() == old.origin:
+        return old, {source.name: Changes(len(source)) for source in old.sources}, ()
+    collection = inputs.read(workers, old.settings.same)
+    compared = workers.map(lambda pair: compare(*pair), [*zip(old.sources, collection.sources, strict=True)])
+    changes = {source.name: change for source, (change, _) in zip(old.sources, compared, strict=True)}
+    if not request.retrain and _holds(old, collection):
+        return old, changes, collection.notes
+    if not request.force:
+        _refuse(shrinkage(changes, count_matches(old.links), collection.matches))
+    if request.retrain:
+        new = trained(writer.begin(), collection, old.settings, workers)
+    else:
+        changed = old.drift.changed_documents + sum(change.total for change in changes.values())
+        drift = replace(old.drift, changed_documents=changed, updates=old.drift.updates + 1)
+        embedded = Embedded(old.model, old.embeddings, [places for _, places in compared])
+        with one_blas_thread():
+            new = assemble(writer.begin(), collection, old.settings, drift, embedded, workers, old)
+    if not request.force:
+        with one_blas_thread():
+            _refuse(quality_loss(old, new, request.retrain, workers))
+    return writer.save(new), changes, collection.notes
+
+
+def _inputs(old: Snapshot, request: Request) -> Inputs:
+    given = request.sources or {}
+    for name in given:
+        old.number_of(name)
+    inputs = Inputs.of(old.origin) if old.origin else Inputs({})
+    sources = inputs.sources | given
+    if len(sources) < len(old.sources):
+        raise InputError(
+            "This index was not built from files. In Python, give `update` its sources and links."
+        )
+    ordered = {source.name: sources[source.name] for source in old.sources}
+    return replace(inputs, sources=ordered, links=(*inputs.links, *request.links))
+
+
+def _holds(old: Snapshot, collection: Collection) -> bool:
+    """Whether the version already has these very documents and links, from the same files."""
+    places = [each.origin and replace(each.origin, stamp="") for each in (old, collection)]
+    pairs = [[part for links in each.links for part in vars(links).values()] for each in (old, collection)]
+    return (
+        places[0] == places[1]
+        and len(pairs[0]) == len(pairs[1])
+        and all(map(np.array_equal, *pairs))
+        and all(a.table.equals(b.table) for a, b in zip(old.sources, collection.sources, strict=True))
+    )
+
+
+def _refuse(reasons: Iterable[str]) -> None:
+    if said := "; ".join(reasons):
+        raise CstError(
+            f"The update is refused: {said}. The live version is untouched. If this is right, use --force."
+        )
+
+
+def rollback(folder: Folder, workers: Workers, credentials: Credentials | None = None) -> str:
+    """Make the version before the live one live again, on its servers too, and return its name."""
+    folder.live()
+    with folder.writer() as writer:
+        history = folder.history()
+        if len(history) < 2:
+            raise InputError(f"{folder.path} has no earlier version to return to.")
+        go_live(writer, folder.open(history[1]), sites_of(folder, credentials or Credentials()), workers)
+    return history[1]

@@ -1,0 +1,126 @@
+"""Which of a table's columns are a document's id, title, text and links."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow.compute as pc
+
+from cst_indexer.errors import InputError
+from cst_indexer.reading import spellings
+from cst_indexer.reading.cells import is_list
+from cst_indexer.reading.table import Table, quoted
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PHRASE_BYTES = 20  # on average: `patent_abstract` has longer cells, and `has_abstract` shorter
+_PROSE_BYTES = 100  # on average: a column with longer cells is more likely text than a field
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The user's own names for the columns. Roles that are left out are found by their usual spellings.
+
+    Sources name their columns differently, so a role may list several names, of which each source must
+    have one. The text joins all that it has; the other roles take the first.
+    """
+
+    id: str | Sequence[str] | None = None
+    title: str | Sequence[str] | None = None
+    text: str | Sequence[str] | None = None
+    links: str | Sequence[str] | None = None
+
+
+def assign_roles(source: str, table: Table, chosen: Columns) -> dict[str, tuple[str, ...]]:
+    """The columns that serve as `id`, `title`, `text` and `links`. A role that none has is left out."""
+    roles = {
+        role: _chosen_columns(table, role, [names] if isinstance(names, str) else names)
+        for role, names in vars(chosen).items()
+        if names
+    }
+    usual = {
+        "id": (*spellings.ID[:3], f"{source} id", f"id {source}", *spellings.ID[3:]),
+        "title": spellings.TITLE,
+        "text": spellings.TEXT,
+        "links": spellings.LINKS,
+    }
+    for role, names in usual.items():
+        if role not in roles:
+            roles[role] = _usual_columns(table, role, names, _free(table, roles))
+    _check(table, roles)
+    return {role: roles[role] for role in usual if roles[role]}
+
+
+def _chosen_columns(table: Table, role: str, names: Sequence[str]) -> tuple[str, ...]:
+    found = tuple(dict.fromkeys(filter(None, map(table.find, names))))
+    if not found:
+        raise InputError(
+            f"{table.origin} has no column {quoted(names)}. Its columns are {quoted(table.columns)}. "
+            f"If the sources differ, pass each one's name for the {role} column."
+        )
+    return found if role == "text" else found[:1]
+
+
+def _free(table: Table, roles: dict[str, tuple[str, ...]]) -> list[str]:
+    return [name for name in table.columns if not any(name in names for names in roles.values())]
+
+
+def _usual_columns(table: Table, role: str, names: Sequence[str], free: list[str]) -> tuple[str, ...]:
+    found = [name for name in map(table.find, names) if name in free]
+    if role == "text" and table.find("text") not in found:
+        # Papers and patents come in parts, such as `abstract` and `patent_claims`.
+        parts = [name for name in free if _ends_with(name, names) and _size(table, name) > _PHRASE_BYTES]
+        return tuple(name for name in free if name in found + parts)
+    if found:
+        _refuse_twins(table, role, found[0])
+        return (found[0],)
+    # `ProductID` or `paper_title`, where it is the only one of its kind.
+    compounds = [name for name in free if role != "links" and _ends_with(name, [role])]
+    return tuple(compounds) if len(compounds) == 1 else ()
+
+
+def _size(table: Table, name: str) -> float:
+    """The mean length in bytes of a column's cells, or of the items in its lists."""
+    column = table.columns[name]
+    return pc.mean(pc.binary_length(column.values if is_list(column) else column)).as_py() or 0.0
+
+
+def _ends_with(name: str, endings: Sequence[str]) -> bool:
+    words = _WORD.findall(name)
+    return bool(words) and words[-1].lower() in endings and name.endswith(words[-1])
+
+
+def _refuse_twins(table: Table, role: str, name: str) -> None:
+    """Two spellings of one name hold different things, as when some JSON records say `Text`."""
+    header = [cell.strip() for cell in table.header[1]] if table.header else list(table.columns)
+    twins = [
+        column
+        for column, typed in zip(table.columns, header, strict=True)
+        if typed.casefold() == name.casefold() and not table.columns[column].equals(table.columns[name])
+    ]
+    if twins:
+        raise InputError(
+            f"{table.origin}: both {quoted([name, twins[0]])} could be the {role}. "
+            f"Rename one, or pass its name as the {role} column."
+        )
+
+
+def _check(table: Table, roles: dict[str, tuple[str, ...]]) -> None:
+    if not roles["id"]:
+        raise _missing(table, "id")
+    if roles["text"]:
+        return
+    for name in _free(table, roles):
+        if _size(table, name) > _PROSE_BYTES:
+            raise InputError(
+                f"{table.origin} has no column 'text', but {name!r} holds long text. "
+                "Rename it 'text', or pass its name as the text column."
+            )
+    if not roles["title"]:
+        raise _missing(table, "text")
+
+
+def _missing(table: Table, role: str) -> InputError:
+    return InputError(
+        f"{table.origin} has no column {role!r}. Its columns are {quoted(table.columns)}. "
+        f"Call one of them {role!r} in a header row, or pass its name as the {role} column."
+    )

@@ -1,0 +1,68 @@
+"""The one way in for documents, links, aliases and mentions, whatever their format."""
+
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+from cst_indexer.errors import InputError
+from cst_indexer.reading.delimited import read_delimited
+from cst_indexer.reading.files import open_bytes
+from cst_indexer.reading.folders import read_folder
+from cst_indexer.reading.frames import read_arrow, read_pandas, read_parquet
+from cst_indexer.reading.records import read_collection, read_json
+from cst_indexer.reading.table import Table
+from cst_indexer.reading.workbooks import read_workbook
+
+
+class Frame(Protocol):
+    """A pandas, polars or Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Data: TypeAlias = str | PathLike[str] | Iterable[Any] | Frame
+"""A file or folder, an iterable of dicts (or, for links, of tuples), or a data frame."""
+
+_WORKBOOK = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0")
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])')
+_UNREAD = re.compile(
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|%PDF-|SQLite format|ARROW1|<\?xml|<!DOCTYPE"
+)
+
+
+def read_table(data: Data, origin: str = "the data") -> Table:
+    """Every cell as text. `origin` is what messages call data that is not a file."""
+    if isinstance(data, str | PathLike):
+        return _read_path(Path(data).expanduser())
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return read_pandas(origin, data)
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return read_arrow(origin, data)
+    if isinstance(data, Iterable):
+        return read_collection(origin, data)
+    raise InputError(f"{origin} must be a path, dicts or a data frame, not {type(data).__name__}.")
+
+
+def _read_path(path: Path) -> Table:
+    """The content decides the format before the name does, as files are often misnamed."""
+    if path.is_dir():
+        return read_folder(path)
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a pipe or a device, which cannot be read twice. Save it as a file.")
+    with open_bytes(path) as file:
+        opening = file.read(1024)
+        file.seek(0)
+        if _WORKBOOK.match(opening):
+            return read_workbook(path, file)
+        if opening.startswith(b"PAR1\x15"):
+            return read_parquet(str(path), file)
+    if _UNREAD.match(opening):
+        raise InputError(
+            f"{path} is not CSV, TSV, JSON, JSON Lines, a workbook or Parquet, plain or gzipped. "
+            "Convert it to one of these."
+        )
+    if _JSON.match(opening) or path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")):
+        return read_json(path)
+    return read_delimited(path)

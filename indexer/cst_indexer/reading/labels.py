@@ -1,0 +1,58 @@
+"""A links file's verdicts on its pairs."""
+
+import re
+import unicodedata
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cst_indexer.arrow import rows_in
+from cst_indexer.errors import InputError
+from cst_indexer.reading.cells import is_list
+from cst_indexer.reading.table import Table, quoted
+
+MATCH, NON_MATCH, UNANSWERED, _UNREADABLE = 1, 0, -1, -2
+
+_WORDS = {
+    MATCH: "1|yes|y|true|t|match|same|positive|ja|oui|sí|wahr|vrai|예|はい|是|✓|✔",
+    NON_MATCH: "0|-1|−1|no|n|false|f|no match|non match|nonmatch|not a match|different|negative"
+    "|nein|non|falsch|faux|아니오|아니요|いいえ|否|✗|✘",
+    UNANSWERED: "|?|unsure|unknown|maybe|skip|na|n/a|nan|null|none",
+}
+_MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split("|")}
+
+
+def read_labels(table: Table, name: str) -> NDArray[np.int64]:
+    """[rows]: MATCH, NON_MATCH or UNANSWERED."""
+    column = table.text(name)
+    labels = _meanings(column)
+    if (labels == _UNREADABLE).any():
+        row = int(labels.argmin())
+        raise InputError(
+            f"{table.place(row)}: {quoted([column[row].as_py()])} in {name!r} is not a label. "
+            "Write 1 or yes for a match, 0 or no for a non-match, or nothing to skip the row."
+        )
+    return labels
+
+
+def holds_non_matches(column: pa.Array) -> bool:
+    """Whether a column reads as labels, some of which deny a match."""
+    if is_list(column) or pc.count_distinct(column).as_py() > 10:
+        return False
+    labels = _meanings(column)
+    return bool((labels == NON_MATCH).any() and not (labels == _UNREADABLE).any())
+
+
+def _meanings(column: pa.Array) -> NDArray[np.int64]:
+    words = column.unique()
+    return np.array([_meaning(word or "") for word in words.to_pylist()])[rows_in(words, column)]
+
+
+def _meaning(typed: str) -> int:
+    word = unicodedata.normalize("NFKC", typed).strip().casefold()
+    with suppress(ValueError):
+        word = f"{float(word.replace(',', '.')):g}"  # 1.0, 1,00 and +1 are all 1
+    return _MEANINGS.get(re.sub(r"(?<=\w)[_-]", " ", word), _UNREADABLE)

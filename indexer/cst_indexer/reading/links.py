@@ -1,0 +1,139 @@
+"""Known matches and non-matches between sources."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cst_core.corpus import Links
+from cst_indexer.arrow import to_numpy
+from cst_indexer.errors import InputError
+from cst_indexer.reading import spellings
+from cst_indexer.reading.cells import column_of, is_list
+from cst_indexer.reading.formats import Data, read_table
+from cst_indexer.reading.labels import MATCH, NON_MATCH, UNANSWERED, holds_non_matches, read_labels
+from cst_indexer.reading.pairing import find_ends, id_columns, in_source_order, look_up, named_columns
+from cst_indexer.reading.table import Table, quoted
+
+
+@dataclass(frozen=True)
+class KnownLinks:
+    links: tuple[Links, ...]  # one for each pair of sources that has any
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Verdicts:
+    rows: NDArray[np.int64]  # [links, 5]: source, document, later source, its document, label
+    notes: tuple[str, ...] = ()
+
+
+_NO_VERDICTS = np.empty((0, 5), np.int64)
+
+
+def read_links(datas: Sequence[Data], ids: Mapping[str, pa.Array]) -> KnownLinks:
+    """`ids` holds each source's ids, in source order. Of two labels for one pair, the later counts."""
+    files = [_read_verdicts(read_table(data, "the links"), ids) for data in datas]
+    verdicts, overruled = _latest(np.concatenate([_NO_VERDICTS, *(file.rows for file in files)]))
+    notes = [note for file in files for note in file.notes]
+    if overruled:
+        notes.append(
+            f"Pairs labelled both as a match and as a non-match: {overruled:,}. The later label counts."
+        )
+    source_pairs = np.unique(verdicts[:, [0, 2]], axis=0).tolist()
+    return KnownLinks(tuple(_links_between(verdicts, *sources) for sources in source_pairs), tuple(notes))
+
+
+def _latest(verdicts: NDArray[np.int64]) -> tuple[NDArray[np.int64], int]:
+    """Each pair's last verdict, in the order of the pairs, and how many pairs had both verdicts."""
+    backwards = verdicts[::-1]
+    _, last = np.unique(backwards[:, :4], axis=0, return_index=True)
+    return backwards[last], len(np.unique(verdicts, axis=0)) - len(last)
+
+
+def _links_between(verdicts: NDArray[np.int64], one: int, other: int) -> Links:
+    between = verdicts[(verdicts[:, 0] == one) & (verdicts[:, 2] == other)]
+    pairs = np.ascontiguousarray(between[:, [1, 3]], np.int32)
+    return Links((one, other), pairs[between[:, 4] == MATCH], pairs[between[:, 4] == NON_MATCH])
+
+
+def _read_verdicts(table: Table, ids: Mapping[str, pa.Array]) -> _Verdicts:
+    named = named_columns(table, list(ids))
+    label = next((name for name in map(table.find, spellings.LABEL) if name and name not in named), None)
+    if table.header and len(named) < 2 and not label:
+        position, cells = table.header
+        if _holds_an_id(cells, ids):
+            table, named = table.without_header(), {}
+            label = "column 3" if len(table.columns) == 3 else None
+        elif not named:
+            note = f"{table.origin}: took {table.unit} {position} ({quoted(cells)}) for a header."
+            table = replace(table, notes=(*table.notes, note))
+    if not len(table) and len(table.columns) != 1:
+        return _Verdicts(_NO_VERDICTS, (f"{table.origin} holds no links.",))
+    found = {name: look_up(table.text(name), ids) for name in _candidates(table, named, label)}
+    column_pairs = id_columns(found, named)
+    labels = read_labels(table, label) if label else _all_matches(table, column_pairs)
+    ends, rows = [], []
+    for pair in column_pairs:
+        filled = np.all([to_numpy(table.ids(name).is_valid()) for name in pair], axis=0)
+        rows.append(np.flatnonzero(filled & (labels != UNANSWERED)))
+        ends.append(find_ends(table, {name: found[name] for name in pair}, named, list(ids))[rows[-1]])
+    return _usable(table, np.concatenate(rows), np.concatenate(ends), labels, column_pairs[0])
+
+
+def _holds_an_id(cells: Sequence[str], ids: Mapping[str, pa.Array]) -> bool:
+    return bool((look_up(column_of(cells), ids) >= 0).any())
+
+
+def _candidates(table: Table, named: Mapping[str, int], label: str | None) -> list[str]:
+    """The columns that may hold ids."""
+    if len(named) > 1:
+        return list(named)
+    names = [name for name, column in table.columns.items() if name != label and not is_list(column)]
+    if len(names) < 2:
+        raise InputError(
+            f"{table.origin} needs two columns of ids, one id to a cell, separated by tabs or commas. "
+            f"Its columns are {quoted(table.columns)}."
+        )
+    return names
+
+
+def _all_matches(table: Table, column_pairs: list[tuple[str, str]]) -> NDArray[np.int64]:
+    """Without a label every row is a match, so labels under another name must not go unseen."""
+    explained = {"column 1", "Unnamed: 0"}.union(*column_pairs)  # pandas' row numbers start with 0 and 1
+    for name, column in table.columns.items():
+        if name not in explained and holds_non_matches(column):
+            raise InputError(
+                f"{table.origin}: column {name!r} looks like labels. "
+                "Call it 'label' if it says which pairs match, or remove it if they all do."
+            )
+    return np.full(len(table), MATCH)
+
+
+def _usable(
+    table: Table,
+    rows: NDArray[np.int64],
+    ends: NDArray[np.int64],
+    labels: NDArray[np.int64],
+    columns: tuple[str, str],
+) -> _Verdicts:
+    """The links that join two sources' documents, with a count of the rest."""
+    notes = list(table.notes)
+    if skipped := len(table) - len(np.unique(rows)):
+        notes.append(
+            f"{table.origin}: skipped {skipped:,} of {len(table):,} rows that lack a label or an id."
+        )
+    good = (ends >= 0).all(axis=1) & (ends[:, 0] != ends[:, 2])
+    if not good.all():
+        row = int(rows[good.argmin()])
+        example = quoted(table.columns[name][row].as_py() or "" for name in columns)
+        problem = (
+            f"{table.origin}: {(~good).sum():,} of {len(good):,} links name an unknown id or stay within "
+            f"one source, such as {example} ({table.unit} {table.positions[row]})."
+        )
+        if good.mean() < 0.5:
+            raise InputError(f"{problem} Check that the file uses the ids of these sources.")
+        notes.append(f"{problem} They were skipped.")
+    return _Verdicts(np.column_stack([in_source_order(ends[good]), labels[rows[good]]]), tuple(notes))

@@ -1,0 +1,110 @@
+"""A server as a store."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import orjson
+
+from cst_core.search.nearest import Top, rescore
+from cst_core.search.vectors import Vectors
+from cst_core.workers import Workers, blocks
+from cst_indexer.errors import CstError
+from cst_indexer.limits import MAX_K
+from cst_indexer.scoring import Scorer
+from cst_indexer.servers.address import Server
+from cst_indexer.servers.catalogue import Catalogue, Edition
+from cst_indexer.servers.connection import Connection, Refused
+from cst_indexer.servers.dialects import Json
+from cst_indexer.servers.queries import Phraser, Request
+from cst_indexer.snapshot import Snapshot
+from cst_indexer.sources.filters import Condition
+from cst_indexer.stores.local import LocalStore
+from cst_indexer.stores.store import Store
+
+_QUERIES_AT_ONCE = 16
+_SPARE = 10  # asked for beyond k, since a server's rounding may order near ties otherwise
+_ALL_SHARDS = {"allow_partial_search_results": False}
+_ROWS_ONLY = {"_source": False, "stored_fields": "_none_", "docvalue_fields": ["row"]}
+
+
+class ServerStore:
+    """Searches the index that holds this very version, wherever the alias has moved since."""
+
+    def __init__(self, server: Server, snapshot: Snapshot) -> None:
+        self.connection, self.snapshot = Connection(server), snapshot
+        self.edition = self._find()
+
+    def request(self, scorer: Scorer, query: Vectors, k: int, conditions: Sequence[Condition]) -> Request:
+        """The search for one query, for a front-end to extend and send."""
+        self.edition = self._find()  # nothing else would tell us that the index has been replaced
+        return self._phraser(scorer, conditions).requests(query, k)[0]
+
+    def top(
+        self, scorer: Scorer, queries: Vectors, k: int, conditions: Sequence[Condition], workers: Workers
+    ) -> Top:
+        def search(rows: slice) -> Top:
+            asked = queries[rows]
+            found = self._candidates(scorer, asked, min(k + _SPARE, MAX_K), conditions)
+            numbers, places = np.nonzero(found.rows >= 0)
+            # Summing again here gives the very digits, and so the ties, that the folder gives.
+            return rescore(asked, scorer.targets, numbers, found.rows[numbers, places], k)
+
+        return Top.stack(workers.map(search, blocks(len(queries), _QUERIES_AT_ONCE)), k)
+
+    def _candidates(self, scorer: Scorer, queries: Vectors, k: int, conditions: Sequence[Condition]) -> Top:
+        while True:
+            phraser = self._phraser(scorer, conditions)
+            try:
+                return answers(self.connection, phraser.requests(queries, k), k)
+            except (Refused, Incomplete):
+                self.edition = self._find()
+                if self.edition.index == phraser.index:  # else the version was published again meanwhile
+                    raise
+
+    def _phraser(self, scorer: Scorer, conditions: Sequence[Condition]) -> Phraser:
+        return Phraser(self.connection.dialect, self.edition, self.snapshot, scorer, conditions)
+
+    def _find(self) -> Edition:
+        catalogue, version = Catalogue(self.connection), self.snapshot.version
+        if edition := catalogue.holding(version):
+            return edition
+        live = catalogue.live()
+        held = f"holds version {live.version}" if live else "has not been published"
+        raise CstError(
+            f"{catalogue.alias} on {self.connection.server.url} {held}, and this index folder is at version "
+            f"{version}. Run `cst publish`, or use the folder that was published."
+        )
+
+
+class Incomplete(CstError):
+    """Some shards did not answer, so hits may be missing."""
+
+
+def store_for(snapshot: Snapshot, server: Server | None) -> Store:
+    return ServerStore(server, snapshot) if server else LocalStore(snapshot)
+
+
+def answers(connection: Connection, requests: Sequence[Request], k: int) -> Top:
+    """The hits, with the scores that the server gave them."""
+    lines = [
+        b"%b\n%b\n"
+        % (orjson.dumps({"index": request.index} | _ALL_SHARDS), orjson.dumps(request.body | _ROWS_ONLY))
+        for request in requests
+    ]
+    results = connection.each("/_msearch", lines, lambda answer: answer["responses"], lambda _: "a search")
+    top = Top(np.full((len(requests), k), -1, np.int32), np.full((len(requests), k), -np.inf, np.float32))
+    for number, (request, result) in enumerate(zip(requests, results, strict=True)):
+        hits = _hits(connection, result)
+        top.rows[number, : len(hits)] = [hit["fields"]["row"][0] for hit in hits]
+        top.scores[number, : len(hits)] = [hit["_score"] - request.shift for hit in hits]
+    return top
+
+
+def _hits(connection: Connection, result: Json) -> list[Json]:
+    shards = result["_shards"]
+    if result["timed_out"] or shards["successful"] < shards["total"]:
+        raise Incomplete(
+            f"{connection.server.url} did not finish a search on all {shards['total']} shards, so hits would "
+            "be missing. Check the cluster's health."
+        )
+    return result["hits"]["hits"]

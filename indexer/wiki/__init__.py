@@ -1,5 +1,0 @@
-"""MediaWiki dumps in; sources, links, aliases and anchors out."""
-
-from indexer.wiki.convert import Conversion, convert
-
-__all__ = ["Conversion", "convert"]

@@ -1,6 +1,0 @@
-"""From text in any script to counts of terms."""
-
-from indexer.words.splitting import VERSION, split_words
-from indexer.words.vocabulary import Vocabulary
-
-__all__ = ["VERSION", "Vocabulary", "split_words"]

@@ -1,0 +1,218 @@
+"""How well an index finds links that it was not told: those of a file, or its own by cross-validation."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from cst_core.arrays import Floats, Ints, Mask
+from cst_core.corpus import Links, count_matches, pair_keys
+from cst_core.metrics import Curve, Decisions, Ranking
+from cst_indexer.building.build import build
+from cst_indexer.building.detours import with_detours
+from cst_indexer.building.inputs import Collection
+from cst_indexer.errors import InputError
+from cst_indexer.folder.versions import Folder
+from cst_indexer.limits import MAX_K
+from cst_indexer.reading import Data, KnownLinks, read_links
+from cst_indexer.snapshot import Snapshot
+from cst_indexer.stores.local import LocalStore
+from cst_query.search.matching import Matcher
+from cst_query.search.options import Options, Score
+from cst_query.search.searcher import Searcher
+
+MOST_FOLDS = 20
+
+_CUTOFFS = 1, 3, 10, 20
+_EVEN_ODDS = 0.5
+_PRINTED_STEPS = 1e6  # a threshold has six decimals, as a hit's probability has
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What to measure. The direction may be left out if the links join only two sources."""
+
+    source: str | None = None
+    target: str | None = None
+    score: Score = "combined"
+    k: int = 100  # hits per query
+    precision: float = 0.9  # the precision for which to find a threshold
+
+    def __post_init__(self) -> None:
+        if not 0 < self.precision <= 1:
+            raise InputError(f"A precision lies above 0 and at most at 1, and {self.precision} does not.")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    trial: Trial
+    ranking: Ranking
+    curve: Curve  # over probabilities; for the `blda` score, which has none, over scores
+    left_out: int  # links that the index already knew
+    notes: tuple[str, ...]
+
+    @property
+    def threshold(self) -> float | None:
+        """The lowest at which the wanted precision is reached, if it ever is."""
+        exact = self.curve.threshold_for(self.trial.precision)
+        return None if exact is None else math.floor(exact * _PRINTED_STEPS) / _PRINTED_STEPS
+
+    @property
+    def figures(self) -> dict[str, float | None]:
+        ranking, threshold, wanted = self.ranking, self.threshold, f"for precision {self.trial.precision:g}"
+        cutoffs = [*(cutoff for cutoff in _CUTOFFS if cutoff < self.trial.k), self.trial.k]
+        return {
+            "queries": len(ranking),
+            "links": self.curve.wanted,
+            "links left out": self.left_out,
+            "MAP": ranking.mean_average_precision(),
+            "MRR": ranking.mean_reciprocal_rank(),
+            **{f"P@{cutoff}": ranking.precision_at(cutoff) for cutoff in cutoffs},
+            **{f"R@{cutoff}": ranking.recall_at(cutoff) for cutoff in cutoffs},
+            **_named(None if self.trial.score == "blda" else self.curve.at(_EVEN_ODDS)),
+            f"threshold {wanted}": threshold,
+            **_named(None if threshold is None else self.curve.at(threshold), " at threshold"),
+        }
+
+
+def _named(decisions: Decisions | None, suffix: str = "") -> dict[str, float | None]:
+    names = "precision", "recall", "F1", "F2"
+    return {name + suffix: getattr(decisions, name.lower()) if decisions else None for name in names}
+
+
+@dataclass(frozen=True)
+class _Marks:
+    """One index's hits, marked against links that it does not know."""
+
+    right: Mask  # [queries with a link, k]
+    wanted: Ints  # [queries with a link]
+    confidences: Floats  # [hits whose truth is known]
+    verdicts: Mask  # [hits whose truth is known]
+    left_out: int
+
+
+def evaluate(searcher: Searcher, links: Sequence[Data], trial: Trial) -> Evaluation:
+    """Score the index against these links. Any that it knows are left out, as they would flatter it."""
+    snapshot = searcher.snapshot
+    given = _read(snapshot, links)
+    options, truth = _subject(snapshot, given.links, trial)
+    notes = [*given.notes]
+    if count_matches(snapshot.links) < snapshot.drift.trained_links:
+        notes.append(
+            "The model learned from links that the index has since dropped. If they are among these links, "
+            "the figures are too good: run `cst update --retrain` first."
+        )
+    return _pooled([_mark(searcher, options, truth)], options, trial, notes)
+
+
+def cross_validate(searcher: Searcher, folds: int, links: Sequence[Data], trial: Trial) -> Evaluation:
+    """Train once per fold, without the links of that fold's queries, and score on those.
+
+    `links`, if there are any, take the place of the index's own between the two sources.
+    """
+    snapshot = searcher.snapshot
+    given = _read(snapshot, links) if links else KnownLinks(snapshot.links)
+    options, truth = _subject(snapshot, given.links, trial)
+    others = [each for each in snapshot.links if each.sources != truth.sources]
+    side = truth.sources.index(snapshot.number_of(options.source))
+    marks: list[_Marks] = []
+    for seen, hidden in _folds(truth, side, folds, snapshot.settings.topics.seed):
+        collection = Collection(
+            snapshot.sources, tuple(sorted([*others, seen], key=lambda each: each.sources))
+        )
+        with TemporaryDirectory(prefix="cst-fold-") as folder:
+            trained = build(Folder(Path(folder)), collection, snapshot.settings, searcher.workers)
+            marks.append(_mark(Searcher(trained, LocalStore(trained), searcher.workers), options, hidden))
+        searcher.workers.report("Folds", len(marks), folds)
+    return _pooled(marks, options, trial, given.notes)
+
+
+def _read(snapshot: Snapshot, links: Sequence[Data]) -> KnownLinks:
+    return read_links(links, {source.name: source.table["id"].chunk(0) for source in snapshot.sources})
+
+
+def _subject(snapshot: Snapshot, links: Sequence[Links], trial: Trial) -> tuple[Options, Links]:
+    """The search to run, and the links between its two sources."""
+    named = {snapshot.number_of(name) for name in (trial.source, trial.target) if name is not None}
+    fitting = [each for each in links if len(each.matches) and named <= set(each.sources)]
+    if not fitting:
+        raise InputError(
+            "There is no match between these sources to measure against. Give some with --links."
+        )
+    if len(fitting) > 1:
+        raise InputError("The links join several pairs of sources. Choose one with --from and --to.")
+    first, second = (snapshot.sources[source].name for source in fitting[0].sources)
+    source = trial.source or (second if trial.target == first else first)
+    target = trial.target or (second if source == first else first)
+    snapshot.direction(source, target)  # refuses one source named twice before any training
+    return Options(source, target, trial.k, trial.score), fitting[0]
+
+
+def _folds(links: Links, side: int, folds: int, seed: int) -> Iterator[tuple[Links, Links]]:
+    """Each fold's seen and hidden links. A query's links, non-matches too, are all hidden together."""
+    random, linked = np.random.default_rng(seed), np.unique(links.matches[:, side])
+    if not 2 <= folds <= min(MOST_FOLDS, len(linked)):
+        raise InputError(
+            f"Cross-validation takes 2 to {MOST_FOLDS} folds, and a linked query for each. "
+            f"You asked for {folds:,}, and there are {len(linked):,} such queries."
+        )
+    refuted = np.setdiff1d(links.non_matches[:, side], linked)
+    queries = np.concatenate([random.permutation(linked), random.permutation(refuted)])
+
+    def links_of(rows: Ints) -> Links:
+        parts = (pairs[np.isin(pairs[:, side], rows)] for pairs in (links.matches, links.non_matches))
+        return Links(links.sources, *parts)
+
+    for fold in range(folds):
+        yield links_of(np.setdiff1d(queries, queries[fold::folds])), links_of(queries[fold::folds])
+
+
+def _mark(searcher: Searcher, options: Options, truth: Links) -> _Marks:
+    snapshot = searcher.snapshot
+    facing = np.s_[:, :: 1 if snapshot.number_of(options.source) == truth.sources[0] else -1]
+    told = with_detours(Links.between(snapshot.links, *truth.sources), snapshot.links).matches[facing]
+    known, refuted = pair_keys(*told.T), truth.non_matches[facing]
+    gold = truth.matches[facing][~np.isin(pair_keys(*truth.matches[facing].T), known)]
+    rows = np.union1d(truth.matches[facing][:, 0], refuted[:, 0])
+    pairs, confidences = _new_hits(searcher, options, rows, told)
+    right = np.isin(pairs, pair_keys(*gold.T))
+    wanted = np.bincount(np.searchsorted(rows, gold[:, 0]), minlength=len(rows))
+    # Of a query with only non-matches, nothing else is known: its other hits may be right.
+    judged = (pairs >= 0) & ((wanted > 0)[:, None] | np.isin(pairs, pair_keys(*refuted.T)))
+    left_out = len(truth.matches) - len(gold)
+    return _Marks(right[wanted > 0], wanted[wanted > 0], confidences[judged], right[judged], left_out)
+
+
+def _new_hits(searcher: Searcher, options: Options, rows: Ints, told: Ints) -> tuple[Ints, Floats]:
+    """Each query's best k hits other than its known partners, as pair keys padded with -1."""
+    spare = int(np.bincount(told[np.isin(told[:, 0], rows), 0]).max(initial=0))
+    matcher = Matcher(searcher, replace(options, k=min(options.k + spare, MAX_K)))
+    ranked = matcher.rank(rows)
+    pairs = pair_keys(rows[:, None], ranked.rows)
+    pairs[np.isin(pairs, pair_keys(*told.T))] = -1
+    kept = np.arange(len(rows))[:, None], np.argsort(pairs < 0, axis=1, kind="stable")[:, : options.k]
+    return pairs[kept], (ranked.scores if options.score == "blda" else ranked.probabilities)[kept]
+
+
+def _pooled(marks: Sequence[_Marks], options: Options, trial: Trial, notes: Sequence[str]) -> Evaluation:
+    right, wanted, confidences, verdicts = (
+        np.concatenate([getattr(each, name) for each in marks])
+        for name in ("right", "wanted", "confidences", "verdicts")
+    )
+    left_out = sum(each.left_out for each in marks)
+    if not len(wanted):
+        raise InputError(
+            f"The index already knows all {left_out:,} of these links, directly or through a third source, "
+            "so they cannot test it. Give other links, or cross-validate with --folds 5."
+        )
+    if left_out:
+        notes = [
+            *notes,
+            f"Left out {left_out:,} links that the index already knows, as they would flatter it.",
+        ]
+    curve = Curve.of(confidences, verdicts, int(wanted.sum()))
+    trial = replace(trial, source=options.source, target=options.target)
+    return Evaluation(trial, Ranking(right, wanted), curve, left_out, tuple(notes))

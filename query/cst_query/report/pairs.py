@@ -1,0 +1,67 @@
+"""An explanation, made ready to be drawn as document – topics – document."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+
+from cst_indexer.sources.source import Source
+from cst_query.explaining import Explainer, Explanation, WordMatch
+from cst_query.report.marking import Piece, marked
+
+_TITLE_LENGTH = 200
+_TEXT_LENGTH = 520
+_FAINT = 0.05  # of the strongest word pair's weight: weaker pairs are mostly chance
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """What is shown of a document, or of a typed text."""
+
+    source: str
+    id: str | None
+    title: list[Piece]
+    text: list[Piece]
+
+    @classmethod
+    def of(
+        cls, source: Source, id: str, phrases: Mapping[str, int] | None = None, length: int = _TEXT_LENGTH
+    ) -> "Excerpt":
+        rows, phrases = [source.row_of(id)], phrases or {}
+        (title,), (text,) = source.values("title", rows), source.values("text", rows)
+        return cls(source.name, id, marked(title, phrases, _TITLE_LENGTH), marked(text, phrases, length))
+
+
+@dataclass(frozen=True)
+class Pair:
+    explanation: Explanation
+    query: Excerpt
+    target: Excerpt
+    words: list[tuple[WordMatch, int]]  # each with the number that marks it in the excerpts
+
+    @classmethod
+    def of(cls, explainer: Explainer, document: str | None, text: str | None, target: str) -> "Pair":
+        explanation, scorer = explainer.explain(document, text, target), explainer.scorer
+        least = _FAINT * max((match.contribution for match in explanation.words), default=0)
+        ours, theirs, words = _numbered([match for match in explanation.words if match.contribution >= least])
+        query = (
+            Excerpt.of(scorer.source, explanation.query, ours)
+            if text is None
+            else Excerpt(scorer.source.name, None, [], marked(text, ours, _TEXT_LENGTH))
+        )
+        return cls(explanation, query, Excerpt.of(scorer.target, target, theirs), words)
+
+
+def _numbered(
+    matches: list[WordMatch],
+) -> tuple[dict[str, int], dict[str, int], list[tuple[WordMatch, int]]]:
+    """Each side's words, and the pairs. Pairs that share a word share a number."""
+    ours: dict[str, int] = {}
+    theirs: dict[str, int] = {}
+    pairs, fresh = [], count()
+    for match in matches:
+        number = ours.get(match.query_word, theirs.get(match.target_word))
+        number = next(fresh) if number is None else number
+        ours.setdefault(match.query_word, number)
+        theirs.setdefault(match.target_word, number)
+        pairs.append((match, number))
+    return ours, theirs, pairs

@@ -1,0 +1,82 @@
+"""The JSON API."""
+
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, Response
+
+from cst_indexer.errors import InputError
+from cst_indexer.servers.store import ServerStore
+from cst_query.explaining import Explainer
+from cst_query.search.hits import COLUMNS
+from cst_query.search.matching import Matcher
+from cst_query.search.options import Options
+from cst_query.search.searcher import Searcher
+from cst_query.serving import schemas
+from cst_query.serving.live import LiveIndex
+
+_HIT_COLUMNS = COLUMNS[1:]  # the query may be long, and the caller has it
+
+
+def api_routes(live: LiveIndex) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/health", response_model=schemas.Health)
+    def health() -> Response:
+        """The version that answers."""
+        searcher, problem = live.searcher(), live.problem
+        sources = {source.name: len(source) for source in searcher.snapshot.sources}
+        return _answer(searcher, status="stale" if problem else "ok", problem=problem, sources=sources)
+
+    @router.post("/search", response_model=schemas.SearchAnswer)
+    def search(body: schemas.SearchBody) -> Response:
+        """The best matches of a document or a text."""
+        return _search(live.searcher(), body)
+
+    @router.post("/explain", response_model=schemas.ExplainAnswer)
+    def explain(body: schemas.ExplainBody) -> Response:
+        """Why a pair scores as it does: the score's terms, shared topics and matching words."""
+        searcher = live.searcher()
+        explainer = Explainer(searcher, searcher.scorer(body.source, body.to, body.score))
+        return _answer(searcher, explanation=explainer.explain(body.id, body.text, body.target))
+
+    @router.post("/request", response_model=schemas.RequestAnswer)
+    def request(body: schemas.RequestBody) -> Response:
+        """The Elasticsearch or OpenSearch request for a text, for you to add clauses to and send."""
+        return _request(live.searcher(), body)
+
+    return router
+
+
+def _search(searcher: Searcher, body: schemas.SearchBody) -> Response:
+    matcher, show = Matcher(searcher, body.options), [*dict.fromkeys(body.show)]
+    for field in show:
+        matcher.scorer.target.field(field)
+    found = matcher.search(body.id, body.text)
+    hits = [
+        dict(
+            zip(_HIT_COLUMNS, row[1:], strict=False), fields=dict(zip(show, row[len(COLUMNS) :], strict=True))
+        )
+        for row in found.rows(show)
+    ]
+    return _answer(searcher, hits=hits, notes=found.notes)
+
+
+def _request(searcher: Searcher, body: schemas.RequestBody) -> Response:
+    if not isinstance(searcher.store, ServerStore):
+        raise InputError(
+            "No search server was named. Start `cst serve` with --es or --opensearch, and --alias."
+        )
+    matcher = Matcher(searcher, Options(body.source, body.to, body.k, body.score, body.filters))
+    scorer = matcher.scorer
+    embedding = searcher.embed(scorer.direction[0], [body.text])
+    if not embedding.askable[body.score][0]:
+        raise InputError(f"The text has no word that the {body.score} score knows for {body.source}.")
+    request = searcher.store.request(scorer, scorer.by_text(embedding), body.k, matcher.ranker.conditions)
+    return _answer(searcher, index=request.index, body=request.body, shift=request.shift)
+
+
+def _answer(searcher: Searcher, **content: Any) -> Response:
+    """Written directly: FastAPI's own check of an answer would cost another hop between threads."""
+    answer = {"version": searcher.snapshot.version, **content}
+    return Response(orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")

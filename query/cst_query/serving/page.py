@@ -1,0 +1,141 @@
+"""The search page. Its parts are drawn here, so its script only asks for them and puts them in place."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter
+from fastapi.responses import HTMLResponse, Response
+
+from cst_indexer.errors import InputError
+from cst_indexer.snapshot import Snapshot
+from cst_indexer.sources.source import Source
+from cst_query.explaining import Explainer
+from cst_query.report.pairs import Excerpt, Pair
+from cst_query.report.rendering import templates
+from cst_query.report.samples import unlinked
+from cst_query.search.matching import Matcher
+from cst_query.serving import schemas
+from cst_query.serving.labels import Ends, LabelFile
+from cst_query.serving.live import LiveIndex
+
+MOST_HITS = 200
+
+_SNIPPET_LENGTH = 260
+_STARTERS = 6
+_SUGGESTED_VALUES = 100
+_TEMPLATES = templates("cst_query.serving")
+_ASSETS = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
+
+
+def page_routes(live: LiveIndex, labels: LabelFile | None) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.get("/")
+    def page() -> Response:
+        snapshot = live.searcher().snapshot
+        return _html("page.html", snapshot=snapshot, directions=_directions(snapshot), labels=labels)
+
+    @router.get("/page/{name}")
+    def asset(name: str) -> Response:
+        if name not in _ASSETS:
+            return Response(status_code=404)
+        return Response(_TEMPLATES.get_template(name).render(), media_type=_ASSETS[name])
+
+    @router.post("/page/hits")
+    def hits(body: schemas.SearchBody) -> Response:
+        if body.k > MOST_HITS:
+            raise InputError(f"The page shows at most {MOST_HITS} hits.")
+        matcher = Matcher(live.searcher(), body.options)
+        if body.id is None and body.text is None:
+            return _starters(matcher, labels)
+        return _hits(matcher, body, labels)
+
+    @router.post("/page/explanation")
+    def explanation(body: schemas.ExplainBody) -> Response:
+        searcher = live.searcher()
+        explainer = Explainer(searcher, searcher.scorer(body.source, body.to, body.score))
+        return _html("explanation.html", drawn=Pair.of(explainer, body.id, body.text, body.target))
+
+    @router.post("/page/fields")
+    def fields(body: schemas.Body) -> Response:
+        target = live.searcher().scorer(body.source, body.to).target
+        return _html("fields.html", values=_suggested_values(target))
+
+    return router
+
+
+def label_routes(live: LiveIndex, labels: LabelFile) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/labels", status_code=204)
+    def label(body: schemas.LabelBody) -> None:
+        """Add to the labels file that two documents match, or that they do not."""
+        scorer = live.searcher().scorer(body.source, body.to)
+        scorer.source.row_of(body.id)
+        scorer.target.row_of(body.target)
+        labels.record({scorer.source.name: body.id, scorer.target.name: body.target}, body.match)
+
+    return router
+
+
+def _directions(snapshot: Snapshot) -> list[list[str]]:
+    pairs = [[snapshot.sources[source].name for source in span.sources] for span in snapshot.model.spans]
+    return [direction for pair in pairs for direction in (pair, pair[::-1])]
+
+
+def _suggested_values(target: Source) -> dict[str, list[str]]:
+    """Some of each field's values, evenly spread over its documents so that no common one is missed."""
+    suggested = {}
+    for name, field in target.fields.items():
+        count = len(field.values)
+        places = np.linspace(0, count - 1, min(count, _SUGGESTED_VALUES), dtype=int).tolist()
+        values = dict.fromkeys(field.values[place].as_py() for place in places)
+        texts = (value if isinstance(value, str) else f"{value:.15g}" for value in values)
+        suggested[name] = [text for text in texts if len(text) <= _SNIPPET_LENGTH]
+    return suggested
+
+
+def _starters(matcher: Matcher, labels: LabelFile | None) -> Response:
+    source = matcher.scorer.source
+    ids = _waiting(matcher, labels.verdicts() if labels else {}, 0, _STARTERS)
+    ids = ids or source.values("id", np.flatnonzero(matcher.scorer.askable)[:_STARTERS])
+    excerpts = [Excerpt.of(source, id, length=120) for id in ids]
+    return _html("starters.html", excerpts=excerpts, target=matcher.scorer.target.name, labels=labels)
+
+
+def _hits(matcher: Matcher, body: schemas.SearchBody, labels: LabelFile | None) -> Response:
+    source, target = matcher.scorer.source, matcher.scorer.target
+    found, verdicts = matcher.search(body.id, body.text), labels.verdicts() if labels else {}
+    rows = [
+        (
+            hit,
+            Excerpt.of(target, hit.target, length=_SNIPPET_LENGTH),
+            verdicts.get(frozenset({(source.name, hit.query), (target.name, hit.target)})),
+        )
+        for hit in found
+    ]
+    return _html(
+        "hits.html",
+        source=source.name,
+        rows=rows,
+        notes=found.notes,
+        query=None if body.id is None else Excerpt.of(source, body.id),
+        following=[] if body.id is None else _waiting(matcher, verdicts, source.row_of(body.id) + 1, 1),
+        labels=labels,
+        more=len(rows) == body.k < MOST_HITS,
+    )
+
+
+def _waiting(matcher: Matcher, verdicts: Mapping[Ends, bool], start: int, count: int) -> list[str]:
+    """The ids of documents with no known or labelled partner, from a row on and then from the top."""
+    source, target = matcher.scorer.source, matcher.scorer.target
+    matches = (dict(ends) for ends, match in verdicts.items() if match)
+    settled = {ends[source.name] for ends in matches if ends.keys() == {source.name, target.name}}
+    rows = unlinked(matcher)
+    ids = source.values("id", np.roll(rows, -np.searchsorted(rows, start))[: count + len(settled)])
+    return [id for id in ids if id not in settled][:count]
+
+
+def _html(template: str, **values: Any) -> Response:
+    return HTMLResponse(_TEMPLATES.get_template(template).render(values))

@@ -1,7 +1,0 @@
-"""Entity linking: which of one source's documents a name stands for, in a text of another source."""
-
-from query.linking.linker import Linker
-from query.linking.links import COLUMNS, Candidate, Link, Reason
-from query.linking.mentions import Mentions, read_mentions
-
-__all__ = ["COLUMNS", "Candidate", "Link", "Linker", "Mentions", "Reason", "read_mentions"]

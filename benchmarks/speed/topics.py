@@ -25,10 +25,10 @@ from benchmarks.tasks import Task, best_rows, load_tasks
 from cst_core.arrays import Floats, Sparse
 from cst_core.corpus import WORDS, Corpus, Links
 from cst_core.topics import Blda, TopicSettings, train_blda
-from cst_core.topics.estimate import Estimator
+from cst_core.topics.estimate import PhiEstimator
+from cst_core.topics.fold_in import FoldIn
 from cst_core.topics.gibbs import Chain
 from cst_core.topics.model import centre_of, to_vectors
-from cst_core.topics.projection import Projection
 from cst_core.topics.settings import Priors
 from cst_core.workers import Workers
 from cst_indexer.words import Vocabulary
@@ -65,7 +65,7 @@ class Workload:
     def quality(self, model: Blda, phi: list[Floats]) -> float:
         """The MAP of these topics over the model's words."""
         parts = zip(self.tokens(model), phi, strict=True)
-        mixes = [model.projection.mixes(counts, topics, WORKERS) for counts, topics in parts]
+        mixes = [model.fold_in.mixes(counts, topics, WORKERS) for counts, topics in parts]
         queries, targets = (to_vectors(part, centre_of(part)) for part in mixes)
         return self.task.mean_average_precision(best_rows(queries[self.task.asked_rows] @ targets.T))
 
@@ -101,7 +101,7 @@ def projection(topics: int = 400, sampled: bool = False) -> Row:
     """`sampled` times the published inference, which does the same work as the peer's."""
     workload, model, peer = _workload(), _brief(topics), _tomotopy(topics).model
     if sampled:
-        model = replace(model, projection=Projection(_ALPHA, _INFERENCE_SWEEPS, sampled=True))
+        model = replace(model, fold_in=FoldIn(_ALPHA, _INFERENCE_SWEEPS, sampled=True))
     counts = workload.corpora[0].counts[WORDS][workload.task.asked_rows[:_PROJECTED]]
     documents = [peer.make_doc(words) for words in _spelt(model.sources[0].words.select(counts), 0) if words]
     model.vectors(0, counts[:1], WORKERS)
@@ -214,7 +214,7 @@ def _mallet(topics: int) -> Trained:
 
 
 def _quality_of(counts: list[Floats]) -> float:
-    return _workload().quality(_brief(counts[0].shape[1]), Estimator(_BETA).topics(counts, WORKERS))
+    return _workload().quality(_brief(counts[0].shape[1]), PhiEstimator(_BETA).topics(counts, WORKERS))
 
 
 def _spelt(counts: Sparse, source: int) -> list[list[str]]:

@@ -7,10 +7,10 @@ from scipy.sparse import csr_array, vstack
 
 from cst_core.arrays import Floats, Ints, Keys, Sparse
 from cst_core.corpus import WORDS, Corpus, Links
-from cst_core.topics.estimate import Estimator, source_topics
+from cst_core.topics.estimate import PhiEstimator, source_topics
+from cst_core.topics.fold_in import EStep, FoldIn
 from cst_core.topics.gibbs import Chain
 from cst_core.topics.model import Blda
-from cst_core.topics.projection import Evidence, Projection
 from cst_core.topics.settings import Priors, TopicSettings, refuse_if_too_large
 from cst_core.topics.start import spectral_mixes
 from cst_core.topics.words import TopicWords, word_keys
@@ -18,7 +18,7 @@ from cst_core.workers import Workers
 
 PAPER_TOPICS = 100
 _PAPER_SWEEPS = 1000
-_PAPER_PROJECTION_SWEEPS = 20
+_PAPER_FOLD_IN_SWEEPS = 20
 _MOST_SWEEPS = 100
 _MOST_TUPLES = 50_000
 _AVERAGED_SWEEPS, _MOST_AVERAGED_SWEEPS = 8, 32  # after convergence; of a fixed number's later half
@@ -42,23 +42,23 @@ def train_blda(
     refuse_if_too_large(priors.topics, sum(map(len, words)), len(tuples), sum(part.sum() for part in counts))
     if settings.paper:
         start = np.full((len(tuples), priors.topics), 1 / priors.topics, np.float32)
-        projection = Projection(priors.alpha, _PAPER_PROJECTION_SWEEPS, sampled=True)
+        fold_in = FoldIn(priors.alpha, _PAPER_FOLD_IN_SWEEPS, sampled=True)
     else:
         start = spectral_mixes(
             _joined(counts, word_keys(corpora, words)), priors.topics, settings.seed, workers
         )
-        projection = Projection.for_matching(priors.topics)
+        fold_in = FoldIn.for_matching(priors.topics)
     history, mixes, word_counts = _sample(counts, start, priors, settings, workers)
-    estimator = Estimator(priors.beta)
-    evidence = [
-        Evidence.weigh(part, phi, mixes, workers)
+    estimator = PhiEstimator(priors.beta)
+    e_steps = [
+        EStep.weigh(part, phi, mixes, workers)
         for part, phi in zip(counts, estimator.topics(word_counts, workers), strict=True)
     ]
     sources = tuple(
-        source_topics(*parts, projection, settings.paper, workers)
-        for parts in zip(corpora, words, estimator.from_evidence(evidence, workers), strict=True)
+        source_topics(*parts, fold_in, settings.paper, workers)
+        for parts in zip(corpora, words, estimator.from_e_steps(e_steps, workers), strict=True)
     )
-    return Blda(sources, projection, tuple(history))
+    return Blda(sources, fold_in, tuple(history))
 
 
 def _sample(

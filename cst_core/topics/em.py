@@ -13,11 +13,11 @@ import numpy as np
 from cst_core.arrays import Floats, Sparse
 from cst_core.csr import with_values
 from cst_core.linalg import entry_rows, multiply
-from cst_core.topics.estimate import Estimator
-from cst_core.topics.link import Link, pair_products
+from cst_core.topics.estimate import PhiEstimator
+from cst_core.topics.fold_in import EStep
+from cst_core.topics.link import LogisticLink, pair_products
 from cst_core.topics.model import to_vectors
-from cst_core.topics.pairs import Pairs
-from cst_core.topics.projection import Evidence
+from cst_core.topics.pairs import LabelledPairs
 from cst_core.workers import Workers, blocks
 
 _LINK_STEPS = 4  # of L-BFGS in each round
@@ -26,47 +26,47 @@ _ROWS_PER_BLOCK = 512
 
 
 @dataclass(frozen=True)
-class State:
+class Parameters:
     theta: Floats  # [documents, K]
     vectors: Floats  # of θ, as the link term reads it
     lambdas: Sparse  # [documents, documents]: rows sum to one
     phi: list[Floats]  # per source, [words, K]
-    link: Link
+    link: LogisticLink
 
 
 @dataclass(frozen=True)
-class Problem:
+class PosteriorMode:
     """The data and priors. Documents are numbered through all sources."""
 
     counts: Sequence[Sparse]  # per source, [its documents, words], times the document's weight
     spans: Sequence[slice]  # per source: its documents' numbers
     alphas: Floats  # [documents, 1]: α times the document's weight
     lambda_prior: Sparse  # [documents, documents]: e1 on the diagonal, e2 for each match
-    estimator: Estimator
-    pairs: Pairs
+    estimator: PhiEstimator
+    pairs: LabelledPairs
     centres: Sequence[Floats | None]  # per source
     workers: Workers
 
-    def expect(self, state: State) -> list[Evidence]:
+    def expect(self, state: Parameters) -> list[EStep]:
         psi = multiply(state.lambdas, state.theta, self.workers)
         return [
-            Evidence.weigh(counts, phi, psi[span], self.workers)
+            EStep.weigh(counts, phi, psi[span], self.workers)
             for counts, phi, span in zip(self.counts, state.phi, self.spans, strict=True)
         ]
 
-    def maximise(self, state: State, evidence: list[Evidence]) -> State:
-        gains = np.vstack([part.gains for part in evidence])
+    def maximise(self, state: Parameters, e_steps: list[EStep]) -> Parameters:
+        gains = np.vstack([part.gains for part in e_steps])
         theta, vectors = self._theta(state, gains)
         link = state.link.refitted(self.pairs, vectors, _LINK_STEPS)
-        phi = self.estimator.from_evidence(evidence, self.workers)
-        return State(theta, vectors, self._lambdas(state, gains), phi, link)
+        phi = self.estimator.from_e_steps(e_steps, self.workers)
+        return Parameters(theta, vectors, self._lambdas(state, gains), phi, link)
 
-    def objective(self, state: State, evidence: list[Evidence]) -> float:
+    def objective(self, state: Parameters, e_steps: list[EStep]) -> float:
         """The log posterior per token, up to a constant."""
 
         def source_term(source: int) -> float:
             counts = self.counts[source].data
-            words = _sum(counts * np.log(counts / evidence[source].ratios.data))
+            words = _sum(counts * np.log(counts / e_steps[source].ratios.data))
             return words + _log_sum(np.float32(self.estimator.beta), state.phi[source])
 
         total = sum(self.workers.map(source_term, range(len(self.counts))))
@@ -77,13 +77,13 @@ class Problem:
     def vectors(self, theta: Floats) -> Floats:
         return self._by_block(lambda rows, centre: to_vectors(theta[rows], centre), theta)
 
-    def _lambdas(self, state: State, gains: Floats) -> Sparse:
+    def _lambdas(self, state: Parameters, gains: Floats) -> Sparse:
         """λ_dc ∝ e_dc + λ_dc · (θ_c · g_d)."""
         ends = np.stack([entry_rows(state.lambdas), state.lambdas.indices], axis=1, dtype=np.int32)
         drawn = state.lambdas.data * pair_products(ends, gains, state.theta, np.ones_like(state.link.gamma))
         return row_shares(with_values(state.lambdas, self.lambda_prior.data + drawn))
 
-    def _theta(self, state: State, gains: Floats) -> tuple[Floats, Floats]:
+    def _theta(self, state: Parameters, gains: Floats) -> tuple[Floats, Floats]:
         """θ_ck ∝ α + θ_ck · Σ_d λ_dc · g_dk + the links' pull. Returns θ and its vectors.
 
         The pull is only a gradient, so the step is halved until it gains.

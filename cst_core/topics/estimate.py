@@ -7,8 +7,8 @@ import numpy as np
 
 from cst_core.arrays import Floats, Ints, Keys
 from cst_core.corpus import WORDS, Corpus
+from cst_core.topics.fold_in import EStep, FoldIn
 from cst_core.topics.model import SourceTopics, centre_of
-from cst_core.topics.projection import Evidence, Projection
 from cst_core.topics.words import TopicWords
 from cst_core.workers import Workers
 
@@ -33,7 +33,7 @@ def find_ties(keys: Sequence[Keys]) -> list[Tie]:
 
 
 @dataclass(frozen=True)
-class Estimator:
+class PhiEstimator:
     """The M-step for φ: φ_kw ∝ β + the expected count.
 
     Tied words have the same proportions among themselves in each source that uses them; only their
@@ -53,17 +53,17 @@ class Estimator:
                 counts[source][places] = pooled * tied[source].sum(axis=0)
         return workers.map(_to_shares, counts)
 
-    def from_evidence(self, evidence: Sequence[Evidence], workers: Workers) -> list[Floats]:
-        return self.topics([part.word_counts(workers) for part in evidence], workers)
+    def from_e_steps(self, e_steps: Sequence[EStep], workers: Workers) -> list[Floats]:
+        return self.topics([part.word_counts(workers) for part in e_steps], workers)
 
 
 def source_topics(
-    corpus: Corpus, words: TopicWords, phi: Floats, projection: Projection, paper: bool, workers: Workers
+    corpus: Corpus, words: TopicWords, phi: Floats, fold_in: FoldIn, paper: bool, workers: Workers
 ) -> SourceTopics:
     if paper:
         return SourceTopics(words, phi, None)
     sample = np.linspace(0, len(corpus) - 1, min(len(corpus), _CENTRE_SAMPLE)).round().astype(np.intp)
-    mixes = projection.mixes(words.select(corpus.counts[WORDS][sample]), phi, workers)
+    mixes = fold_in.mixes(words.select(corpus.counts[WORDS][sample]), phi, workers)
     return SourceTopics(words, phi, centre_of(mixes))
 
 

@@ -39,7 +39,7 @@ class Tokens(NamedTuple):
     topics: NDArray[np.uint16]
 
 
-class Counts(NamedTuple):
+class CountTables(NamedTuple):
     """What a draw for one source reads and changes."""
 
     tuples: Floats  # [tuples, padded K]
@@ -92,14 +92,16 @@ class Chain:
         )
         return sum(fit for fit, _ in fits) / max(1, sum(measured for _, measured in fits))
 
-    def _visit(self, step: Callable[[Tokens, Counts, np.uint64], Result], workers: Workers) -> list[Result]:
+    def _visit(
+        self, step: Callable[[Tokens, CountTables, np.uint64], Result], workers: Workers
+    ) -> list[Result]:
         """Call `step` with a seed on every cell, a stage at a time."""
         size, sources = len(self.tokens), range(len(self.totals))
         seeds = self.random.integers(2**64, size=(size, size, len(sources)), dtype=np.uint64)
 
         def visit(stage: int, cell: tuple[int, int]) -> tuple[Result, Floats]:
             block, source = cell
-            counts = Counts(self.tuple_counts, self.word_counts[source], self.totals[source].copy())
+            counts = CountTables(self.tuple_counts, self.word_counts[source], self.totals[source].copy())
             return step(self._cell(stage, block, source), counts, seeds[stage, block, source]), counts.totals
 
         results = []
@@ -132,7 +134,7 @@ def _tokens(counts: Sparse, first: int, stop: int) -> Tokens:
 
 
 @kernel
-def _assign(tokens: Tokens, counts: Counts, mixes: Floats, state: np.uint64) -> None:
+def _assign(tokens: Tokens, counts: CountTables, mixes: Floats, state: np.uint64) -> None:
     size = len(counts.totals)
     even = padded(2, size)
     even[0, :size] = 1
@@ -147,7 +149,12 @@ def _assign(tokens: Tokens, counts: Counts, mixes: Floats, state: np.uint64) -> 
 
 @kernel
 def _redraw(
-    tokens: Tokens, counts: Counts, lengths: Floats, alpha: np.float32, beta: np.float32, state: np.uint64
+    tokens: Tokens,
+    counts: CountTables,
+    lengths: Floats,
+    alpha: np.float32,
+    beta: np.float32,
+    state: np.uint64,
 ) -> tuple[float, int]:
     """Redraw the tokens of one cell. Returns the summed log probability of some, and their number."""
     words, tuples, topics = tokens

@@ -9,7 +9,7 @@ from cst_core.arrays import Floats, Ints
 from cst_core.kernel import kernel
 from cst_core.linalg import multiply
 from cst_core.topics.model import logistic
-from cst_core.topics.pairs import Pairs
+from cst_core.topics.pairs import LabelledPairs
 from cst_core.workers import Workers
 
 # Gaussian priors. They decide when links are few: γ is then even, and the logit follows the cosine.
@@ -19,19 +19,19 @@ _BIAS, _BIAS_SPREAD = -5.0, 5.0
 
 
 @dataclass(frozen=True)
-class Link:
+class LogisticLink:
     gamma: Floats  # [K]
     bias: float
 
     @classmethod
-    def prior(cls, topics: int) -> "Link":
+    def prior(cls, topics: int) -> "LogisticLink":
         return cls(np.full(topics, _SCALE, np.float32), _BIAS)
 
-    def objective(self, pairs: Pairs, vectors: Floats) -> float:
+    def objective(self, pairs: LabelledPairs, vectors: Floats) -> float:
         """The log probability of the pairs' labels, and of γ and the bias under their priors."""
         return pairs.log_likelihood(self._logits(pairs, vectors)) + self._log_prior()[0]
 
-    def slopes(self, pairs: Pairs, vectors: Floats, workers: Workers) -> Floats:
+    def slopes(self, pairs: LabelledPairs, vectors: Floats, workers: Workers) -> Floats:
         """The objective's gradient with respect to each document's vector, [documents, K]."""
         residuals = self._residuals(pairs, self._logits(pairs, vectors))
         both_ways = csr_array(
@@ -39,13 +39,13 @@ class Link:
         )
         return multiply(both_ways, vectors, workers) * self.gamma
 
-    def refitted(self, pairs: Pairs, vectors: Floats, steps: int) -> "Link":
+    def refitted(self, pairs: LabelledPairs, vectors: Floats, steps: int) -> "LogisticLink":
         """Climb the objective from here, by L-BFGS."""
         from scipy.optimize import minimize  # slow to import, and a search never needs it
 
-        def link_at(point: np.ndarray) -> Link:
+        def link_at(point: np.ndarray) -> LogisticLink:
             # γ's mean is a coordinate of its own, as the data bear on it far more than on one topic.
-            return Link(
+            return LogisticLink(
                 (self.gamma + _TOPIC_SPREAD * point[2:] + point[1]).astype(np.float32),
                 self.bias + float(point[0]),
             )
@@ -64,11 +64,11 @@ class Link:
             minimize(loss, np.zeros(len(self.gamma) + 2), jac=True, method="L-BFGS-B", options=options).x
         )
 
-    def _logits(self, pairs: Pairs, vectors: Floats) -> np.ndarray:
+    def _logits(self, pairs: LabelledPairs, vectors: Floats) -> np.ndarray:
         return pair_products(pairs.ends, vectors, vectors, self.gamma).astype(np.float64) + self.bias
 
     @staticmethod
-    def _residuals(pairs: Pairs, logits: np.ndarray) -> Floats:
+    def _residuals(pairs: LabelledPairs, logits: np.ndarray) -> Floats:
         return (pairs.weights * (pairs.matched - logistic(logits))).astype(np.float32)
 
     def _log_prior(self) -> tuple[float, np.ndarray, float]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.linalg import unit_rows
-from cst_core.topics.projection import Projection
+from cst_core.topics.fold_in import FoldIn
 from cst_core.topics.words import TopicWords
 from cst_core.workers import Workers, blocks
 
@@ -25,7 +25,7 @@ class SourceTopics:
 @dataclass(frozen=True)
 class TopicModel:
     sources: tuple[SourceTopics, ...]
-    projection: Projection
+    fold_in: FoldIn
     history: tuple[float, ...]  # the objective per token, at each sweep or round
 
     @property
@@ -35,7 +35,7 @@ class TopicModel:
     def mixes(self, source: int, counts: Sparse, workers: Workers) -> Floats:
         """θ, [documents, K], from counts of the WORDS view. A document with no known word gets zeros."""
         part = self.sources[source]
-        return self.projection.mixes(part.words.select(counts), part.phi, workers)
+        return self.fold_in.mixes(part.words.select(counts), part.phi, workers)
 
     def vectors_of(self, source: int, mixes: Floats) -> Floats:
         """Unit vectors for matching, [documents, K]. A zero mix stays zero."""
@@ -53,6 +53,16 @@ class TopicModel:
     def query_side(self, source: int, target: int, vectors: Floats) -> tuple[Floats, float]:
         """Vectors and a bias such that a pair's score is query side · the target's vector + bias."""
         return vectors, 0.0
+
+    def linked_query_side(
+        self, source: int, target: int, vectors: Floats, known: Sparse, partners: Floats
+    ) -> tuple[Floats, float]:
+        """`query_side` for indexed documents, which may have known partners in the target source.
+
+        `known` is [documents, partners], 1 for a match, and `partners` holds their vectors. A document
+        without a partner gets exactly its `query_side`, and no row depends on another.
+        """
+        return self.query_side(source, target, vectors)
 
     def top_words(self, source: int, count: int) -> tuple[Ints, Floats]:
         """Each topic's likeliest words as WORDS columns, and their probabilities: both [K, ≤ count]."""
@@ -77,9 +87,17 @@ class Cst(TopicModel):
 
     gamma: Floats  # [K]
     bias: float
+    own_ratio: float  # e1:e2
 
     def query_side(self, source: int, target: int, vectors: Floats) -> tuple[Floats, float]:
         return vectors * self.gamma, self.bias
+
+    def linked_query_side(
+        self, source: int, target: int, vectors: Floats, known: Sparse, partners: Floats
+    ) -> tuple[Floats, float]:
+        """Cross-sampling: a document draws on itself with weight e1, and on each partner with e2."""
+        mixed = unit_rows(np.float32(self.own_ratio) * vectors + known @ partners)
+        return self.query_side(source, target, np.where(np.diff(known.indptr)[:, None] > 0, mixed, vectors))
 
     def probability(self, scores: Floats) -> Floats:
         """The chance that a pair with this score is a match."""

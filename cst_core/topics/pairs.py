@@ -17,13 +17,13 @@ _SAMPLED = 4
 
 
 @dataclass(frozen=True)
-class Pairs:
+class LabelledPairs:
     ends: Ints  # [pairs, 2]
     matched: Mask
     weights: Floats  # how many pairs each stands for
 
     @classmethod
-    def of(cls, *parts: tuple[Ints, bool, float | np.ndarray]) -> "Pairs":
+    def of(cls, *parts: tuple[Ints, bool, float | np.ndarray]) -> "LabelledPairs":
         """From runs of pairs, each with its label and its weights."""
         parts = ((no_pairs(), True, 1), *parts)
         return cls(
@@ -37,7 +37,7 @@ class Pairs:
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSet:
     """Every labelled document, and as many others as are worth their time."""
 
     rows: list[Ints]  # per source, ascending: the documents' rows in their corpus
@@ -47,7 +47,9 @@ class Sample:
     links: list[Links]  # in these numbers, without the pairs that the groups rule out
 
     @classmethod
-    def draw(cls, corpora: Sequence[Corpus], links: Sequence[Links], random: np.random.Generator) -> "Sample":
+    def draw(
+        cls, corpora: Sequence[Corpus], links: Sequence[Links], random: np.random.Generator
+    ) -> "TrainingSet":
         rows = [_training_rows(corpus, source, links, random) for source, corpus in enumerate(corpora)]
         spans = [slice(*edges) for edges in pairwise(np.cumsum([0, *map(len, rows)]))]
         filtered = all(corpus.groups is not None for corpus in corpora)
@@ -77,7 +79,7 @@ class Sample:
     def matches(self) -> Ints:
         return np.vstack([no_pairs(), *(known.matches for known in self.links)])
 
-    def training_pairs(self, random: np.random.Generator) -> Pairs:
+    def training_pairs(self, random: np.random.Generator) -> LabelledPairs:
         """The labelled pairs, and for each match two random candidates that count as non-matches."""
         parts: list[tuple[Ints, bool, float]] = []
         for known in self.links:
@@ -86,9 +88,9 @@ class Sample:
                 drawn = known.matches.copy()
                 drawn[:, side] = self._candidates(known.sources[side], known.matches[:, 1 - side], random)[0]
                 parts.append((drawn[~_among(drawn, known.matches, known.non_matches)], False, 1))
-        return Pairs.of(*parts)
+        return LabelledPairs.of(*parts)
 
-    def ranking_pairs(self, vectors: Floats, random: np.random.Generator, workers: Workers) -> Pairs:
+    def ranking_pairs(self, vectors: Floats, random: np.random.Generator, workers: Workers) -> LabelledPairs:
         """Matched documents against all their candidates, so that a fit gives true probabilities.
 
         The nearest wrong candidates are listed; a few random ones are weighted to stand for the rest.
@@ -112,7 +114,7 @@ class Sample:
                 ),
                 (drawn[is_new], False, choices[is_new] / _SAMPLED / self.coverage[target]),
             ]
-        return Pairs.of(*parts)
+        return LabelledPairs.of(*parts)
 
     def _candidates(self, source: int, partners: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
         """For each partner, a random document of `source` in its group, and how many there were."""

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cst_core.topics.draws import advance, uniform
-from cst_core.topics.gibbs import Chain, Counts, _redraw
+from cst_core.topics.gibbs import Chain, CountTables, _redraw
 from cst_core.topics.settings import Priors
 from cst_core.workers import ONE_THREAD, Workers
 
@@ -34,7 +34,10 @@ def test_the_counts_always_tally_the_tokens():
 
 def test_a_redraw_follows_the_collapsed_conditional():
     _, chain = started()
-    tokens, counts = chain.tokens[0][0], Counts(chain.tuple_counts, chain.word_counts[0], chain.totals[0])
+    tokens, counts = (
+        chain.tokens[0][0],
+        CountTables(chain.tuple_counts, chain.word_counts[0], chain.totals[0]),
+    )
     alpha, beta = np.float32(PRIORS.alpha), np.float32(PRIORS.beta)
     for token in range(len(tokens.words)):
         word, row, old = (column[token] for column in tokens)

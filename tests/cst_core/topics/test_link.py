@@ -3,9 +3,9 @@ import pytest
 
 from cst_core.corpus import Links
 from cst_core.topics.em import link_pull
-from cst_core.topics.link import Link
+from cst_core.topics.link import LogisticLink
 from cst_core.topics.model import logistic, to_vectors
-from cst_core.topics.pairs import Pairs, Sample
+from cst_core.topics.pairs import LabelledPairs, TrainingSet
 from cst_core.workers import ONE_THREAD
 from tests.cst_core.topics.planted import corpus_of, pairs, twins
 
@@ -19,8 +19,8 @@ def test_the_fit_recovers_gamma_and_the_bias():
     vectors, ends = unit_vectors(random, 500, 4), random.integers(500, size=(40_000, 2))
     gamma = np.array([4, 6, 8, 10])
     matched = random.random(len(ends)) < logistic((vectors[ends[:, 0]] * vectors[ends[:, 1]]) @ gamma - 3)
-    link = Link.prior(4).refitted(
-        Pairs.of((ends[matched], True, 1), (ends[~matched], False, 1)), vectors, 100
+    link = LogisticLink.prior(4).refitted(
+        LabelledPairs.of((ends[matched], True, 1), (ends[~matched], False, 1)), vectors, 100
     )
     np.testing.assert_allclose([*link.gamma, link.bias], [*gamma, -3], atol=0.4)
 
@@ -29,8 +29,8 @@ def test_the_fit_recovers_gamma_and_the_bias():
 def test_the_pull_on_a_mix_is_the_gradient_of_the_link_term(centre):
     logits = np.random.default_rng(0).normal(size=(3, 4))
     labelled, link = (
-        Pairs.of((pairs([0, 1]), True, 1), (pairs([0, 2]), False, 2)),
-        Link(np.float32([1, 2, 3, 4]), -1),
+        LabelledPairs.of((pairs([0, 1]), True, 1), (pairs([0, 2]), False, 2)),
+        LogisticLink(np.float32([1, 2, 3, 4]), -1),
     )
 
     def mixes(logits):
@@ -50,7 +50,7 @@ def test_pairs_that_the_groups_rule_out_are_not_modelled():
     groups = np.arange(60, dtype=np.int32) % 3 - 1
     corpora = [corpus_of(np.eye(60), groups)] * 2
     links = Links((0, 1), pairs([*twins(range(20)), (20, 22)]), pairs([(1, 4), (1, 5)]))
-    sample = Sample.draw(corpora, [links], random)
+    sample = TrainingSet.draw(corpora, [links], random)
     assert (sample.matches - [0, 60]).tolist() == [[row, row] for row in range(20) if row % 3]
     for modelled in (
         sample.training_pairs(random),
@@ -65,6 +65,6 @@ def test_pairs_that_the_groups_rule_out_are_not_modelled():
 
 def test_the_sampled_pairs_stand_for_all_candidates():
     random = np.random.default_rng(0)
-    sample = Sample.draw([corpus_of(np.eye(200))] * 2, [Links((0, 1), twins(range(100)))], random)
+    sample = TrainingSet.draw([corpus_of(np.eye(200))] * 2, [Links((0, 1), twins(range(100)))], random)
     modelled = sample.ranking_pairs(unit_vectors(random, 400, 4), random, ONE_THREAD)
     assert modelled.weights.sum() == pytest.approx(100 * 200, rel=0.03)

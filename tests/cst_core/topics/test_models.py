@@ -219,7 +219,19 @@ def test_an_impossible_setting_is_named(choice):
 
 def test_the_papers_settings():
     blda, cst = train(PLANTED.corpora, PLANTED.links, TopicSettings(paper=True, sweeps=1, rounds=1))
-    assert (blda.topics, blda.projection.alpha, blda.projection.rounds) == (100, 0.5, 20)
-    assert (cst.topics, cst.projection.alpha) == (50, 1)
+    assert (blda.topics, blda.fold_in.alpha, blda.fold_in.rounds) == (100, 0.5, 20)
+    assert (cst.topics, cst.fold_in.alpha) == (50, 1)
     mix = blda.mixes(0, PLANTED.counts(0)[[0]], ONE_THREAD)
     np.testing.assert_allclose(blda.vectors_of(0, mix), mix / np.linalg.norm(mix), rtol=1e-5)
+
+
+def test_known_partners_move_a_cst_query_toward_them_and_no_other():
+    blda, cst = trained(DEFAULT)
+    known = csr_array(([1, 1, 1], ([0, 2, 2], [7, 8, 9])), (3, 300), np.float32)
+    for model in blda, cst:
+        queries, targets = (model.vectors(side, PLANTED.counts(side), ONE_THREAD) for side in (0, 1))
+        alone, bias = model.query_side(0, 1, queries[:3])
+        linked, same_bias = model.linked_query_side(0, 1, queries[:3], known, targets)
+        assert (linked != alone).any(axis=1).tolist() == [model is cst, False, model is cst]
+        assert same_bias == bias
+    assert np.all(((linked - alone) @ targets.T)[known.nonzero()] > 0)

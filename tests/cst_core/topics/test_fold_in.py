@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from cst_core.topics.projection import Evidence, Projection
+from cst_core.topics.fold_in import EStep, FoldIn
 from cst_core.workers import ONE_THREAD
 
 RANDOM = np.random.default_rng(0)
@@ -17,19 +17,19 @@ def test_projection_equals_its_equation(per_token):
     for _ in range(5):
         theta = alpha + theta * (COUNTS / (theta @ PHI.T) @ PHI)
         theta /= theta.sum(axis=1, keepdims=True)
-    mixes = Projection(0.1, 5, per_token=per_token).mixes(csr_array(COUNTS), PHI, ONE_THREAD)
+    mixes = FoldIn(0.1, 5, per_token=per_token).mixes(csr_array(COUNTS), PHI, ONE_THREAD)
     np.testing.assert_allclose(mixes, theta, rtol=1e-4)
 
 
 def test_the_evidence_equals_its_equations():
     theta = np.random.default_rng(1).dirichlet(np.ones(19), 12).astype(np.float32)
-    evidence = Evidence.weigh(csr_array(COUNTS), PHI, theta, ONE_THREAD)
+    e_steps = EStep.weigh(csr_array(COUNTS), PHI, theta, ONE_THREAD)
     ratios = COUNTS / (theta @ PHI.T)
-    np.testing.assert_allclose(evidence.gains, ratios @ PHI, rtol=1e-4)
-    np.testing.assert_allclose(evidence.word_counts(ONE_THREAD), PHI * (ratios.T @ theta), rtol=1e-4)
+    np.testing.assert_allclose(e_steps.gains, ratios @ PHI, rtol=1e-4)
+    np.testing.assert_allclose(e_steps.word_counts(ONE_THREAD), PHI * (ratios.T @ theta), rtol=1e-4)
     some = np.arange(12) % 2 == 0
     np.testing.assert_allclose(
-        evidence.word_counts(ONE_THREAD, some).sum(axis=1), COUNTS[some].sum(axis=0), rtol=1e-4
+        e_steps.word_counts(ONE_THREAD, some).sum(axis=1), COUNTS[some].sum(axis=0), rtol=1e-4
     )
 
 
@@ -45,5 +45,5 @@ def test_sampled_mixes_average_to_the_exact_posterior_mean():
             np.arange(copies + 1, dtype=np.int32) * 2,
         )
     )
-    mixes = Projection(alpha, 20, sampled=True).mixes(counts, np.tile(phi, (copies, 1)), ONE_THREAD)
+    mixes = FoldIn(alpha, 20, sampled=True).mixes(counts, np.tile(phi, (copies, 1)), ONE_THREAD)
     assert mixes[:, 0].mean() == pytest.approx((first_topic + alpha) / (2 + 2 * alpha), abs=0.015)

@@ -1,7 +1,7 @@
 """What words say about a topic mix when the topics φ are fixed.
 
 The gain g_k = Σ_w n_w · φ_kw / (θ·φ_w) is the slope of a document's log likelihood, and θ_k · g_k the
-expected number of its words that topic k wrote. Projection and both models' training rest on it.
+expected number of its words that topic k wrote. Folding in and both models' training rest on it.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _EVERY_ROW = slice(None)
 
 
 @dataclass(frozen=True)
-class Projection:
+class FoldIn:
     """How a document's mix θ is found. It depends on that document alone; one without words gets zeros."""
 
     alpha: float
@@ -32,7 +32,7 @@ class Projection:
     per_token: bool = False  # α is multiplied by the document's length
 
     @classmethod
-    def for_matching(cls, topics: int) -> "Projection":
+    def for_matching(cls, topics: int) -> "FoldIn":
         """Stopped early, a mix keeps its lesser topics, and those tell neighbours apart.
 
         A fixed α would drown a typed query's few words, so the prior is a share of the length.
@@ -56,7 +56,7 @@ class Projection:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class EStep:
     """The E-step for one source: what its words say about the topics and mixes that wrote them."""
 
     phi: Floats  # [words, K]
@@ -65,7 +65,7 @@ class Evidence:
     ratios: Sparse  # [documents, words]: n_w / (θ·φ_w)
 
     @classmethod
-    def weigh(cls, counts: Sparse, phi: Floats, mixes: Floats, workers: Workers) -> "Evidence":
+    def weigh(cls, counts: Sparse, phi: Floats, mixes: Floats, workers: Workers) -> "EStep":
         starts, words, values = parts(counts)
         gains, ratios = np.empty_like(mixes), np.empty(len(values), np.float32)
 

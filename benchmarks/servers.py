@@ -26,9 +26,9 @@ from cst_indexer.folder.versions import Folder
 from cst_indexer.scoring import SCORES
 from cst_indexer.servers import layout
 from cst_indexer.servers.address import Server
-from cst_indexer.servers.catalogue import Catalogue
 from cst_indexer.servers.connection import Connection
 from cst_indexer.servers.dialects import Json
+from cst_indexer.servers.generations import Generations
 from cst_indexer.servers.loading import JSON, create
 from cst_indexer.servers.publications import Sharding
 from cst_indexer.servers.publishing import forget, publish
@@ -47,23 +47,23 @@ _FILTERS: dict[str, list[Json]] = {
 
 
 @contextmanager
-def scratch_alias() -> Iterator[Catalogue]:
+def scratch_alias() -> Iterator[Generations]:
     if not (url := os.environ.get("CST_TEST_OPENSEARCH_URL")):
         raise Skipped("CST_TEST_OPENSEARCH_URL names no server")
-    catalogue = Catalogue(Connection(Server(url, f"cst-benchmark-{uuid4().hex[:8]}", "opensearch")))
+    generations = Generations(Connection(Server(url, f"cst-benchmark-{uuid4().hex[:8]}", "opensearch")))
     try:
-        yield catalogue
+        yield generations
     finally:
-        for edition in catalogue.editions():
-            catalogue.connection.request("DELETE", f"/{edition.index}")
+        for generation in generations.all():
+            generations.connection.request("DELETE", f"/{generation.index}")
 
 
 @contextmanager
 def published(path: Path) -> Iterator[Connection]:
-    with scratch_alias() as catalogue:
-        publish(Folder(path), catalogue.connection.server, Workers(THREADS))
-        forget(Folder(path), catalogue.connection.server)
-        yield catalogue.connection
+    with scratch_alias() as generations:
+        publish(Folder(path), generations.connection.server, Workers(THREADS))
+        forget(Folder(path), generations.connection.server)
+        yield generations.connection
 
 
 def agreement(task: Task, path: Path, connection: Connection) -> Iterator[markdown.Row]:
@@ -105,31 +105,31 @@ def typed(task: Task, connection: Connection) -> markdown.Row:
 
 def publish_row(index_path: Path) -> Row:
     """Ours makes the documents, checks the index and swaps the alias on the clock. The peer only sends."""
-    with scratch_alias() as catalogue:
-        _streaming_bulk(catalogue, index_path, most=2048)  # the server's JIT compiler is warm for both
-    with scratch_alias() as catalogue:
-        theirs = _streaming_bulk(catalogue, index_path)
-    with scratch_alias() as catalogue:
-        ours = seconds(lambda: publish(Folder(index_path), catalogue.connection.server, Workers(THREADS)))
-        forget(Folder(index_path), catalogue.connection.server)
+    with scratch_alias() as generations:
+        _streaming_bulk(generations, index_path, most=2048)  # the server's JIT compiler is warm for both
+    with scratch_alias() as generations:
+        theirs = _streaming_bulk(generations, index_path)
+    with scratch_alias() as generations:
+        ours = seconds(lambda: publish(Folder(index_path), generations.connection.server, Workers(THREADS)))
+        forget(Folder(index_path), generations.connection.server)
     return Row(
         "`cst publish`", "`streaming_bulk` of the same documents", ours, theirs, "s", theirs / ours, 1.5
     )
 
 
-def _streaming_bulk(catalogue: Catalogue, path: Path, most: int = 10**12) -> float:
+def _streaming_bulk(generations: Generations, path: Path, most: int = 10**12) -> float:
     """Seconds until the documents can be searched, in an index with the same mapping."""
     from opensearchpy import OpenSearch
     from opensearchpy.helpers import streaming_bulk
 
-    snapshot, client = Folder(path).open(), OpenSearch(catalogue.connection.server.url, timeout=300)
-    edition, making = create(catalogue, snapshot, Sharding()), 0.0
-    client.indices.put_settings(index=edition.index, body={"refresh_interval": None})
+    snapshot, client = Folder(path).open(), OpenSearch(generations.connection.server.url, timeout=300)
+    generation, making = create(generations, snapshot, Sharding()), 0.0
+    client.indices.put_settings(index=generation.index, body={"refresh_interval": None})
 
     def actions() -> Iterator[Json]:
         nonlocal making
         for number, source in enumerate(snapshot.sources):
-            records = Records(snapshot, number, edition.vectors)
+            records = Records(snapshot, number, generation.vectors)
             for rows in blocks(min(len(source), most), 500):
                 start = time.perf_counter()
                 plain = orjson.loads(orjson.dumps(records[rows], option=JSON))
@@ -137,8 +137,8 @@ def _streaming_bulk(catalogue: Catalogue, path: Path, most: int = 10**12) -> flo
                 yield from ({"_id": f"{source.name}:{each['id']}", "_source": each} for each in plain)
 
     def send() -> None:
-        assert all(done for done, _ in streaming_bulk(client, actions(), index=edition.index))
-        client.indices.refresh(index=edition.index)
+        assert all(done for done, _ in streaming_bulk(client, actions(), index=generation.index))
+        client.indices.refresh(index=generation.index)
 
     return seconds(send) - making
 

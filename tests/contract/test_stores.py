@@ -194,7 +194,7 @@ def test_blocks_too_wide_for_one_field_are_split(folder, engine, monkeypatch):
     widest = max(block.shape[1] for each in all_scorers(snapshot) for block in each.targets.dense.values())
     monkeypatch.setattr(layout, "MOST_DIMENSIONS", widest + 1)
     with published(folder, engine) as alias:  # which checks the server's scores
-        fields = ServerStore(alias.server, snapshot).edition.vectors
+        fields = ServerStore(alias.server, snapshot).generation.vectors
     assert len(fields) > len(whole)
     assert max(field.dimensions for field in fields) == widest + 1
 

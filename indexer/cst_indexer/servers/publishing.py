@@ -8,8 +8,8 @@ from cst_core.workers import Workers
 from cst_indexer.errors import CstError, InputError
 from cst_indexer.folder.versions import Folder, Writer
 from cst_indexer.servers.address import Credentials, Server
-from cst_indexer.servers.catalogue import Catalogue, Edition
 from cst_indexer.servers.connection import Connection
+from cst_indexer.servers.generations import Generation, Generations
 from cst_indexer.servers.loading import load
 from cst_indexer.servers.publications import Publication, Sharding, remember, remembered
 from cst_indexer.snapshot import Snapshot
@@ -26,53 +26,53 @@ class Published:
         return f"On {self.url}, the alias {self.alias} now names {self.index}."
 
 
-class Site:
+class Publisher:
     """An alias that follows an index folder. Making one clears away what a killed job left there."""
 
     def __init__(self, connection: Connection, sharding: Sharding) -> None:
-        self.catalogue, self.sharding = Catalogue(connection), sharding
-        self.catalogue.check_alias_is_ours()
-        self.catalogue.abandon_all()
-        self.catalogue.sweep()
-        self.live = self.first = self.catalogue.live()
+        self.generations, self.sharding = Generations(connection), sharding
+        self.generations.check_alias_is_ours()
+        self.generations.abandon_all()
+        self.generations.sweep()
+        self.live = self.first = self.generations.live()
 
     def return_to(self, version: str) -> None:
         """Undo the swap of a job that was killed before it moved the folder's pointer."""
-        if edition := self.catalogue.holding(version):
-            self._move(edition)
+        if generation := self.generations.holding(version):
+            self._move(generation)
 
     @contextmanager
-    def staged(self, snapshot: Snapshot, workers: Workers, anew: bool = False) -> Iterator[Edition]:
+    def staged(self, snapshot: Snapshot, workers: Workers, anew: bool = False) -> Iterator[Generation]:
         """An index with this version. Whatever is neither live nor previous afterwards is deleted."""
-        held = None if anew else self.catalogue.holding(snapshot.version)
-        edition = held or load(self.catalogue, snapshot, self.sharding, workers)
+        held = None if anew else self.generations.holding(snapshot.version)
+        generation = held or load(self.generations, snapshot, self.sharding, workers)
         try:
-            yield edition
+            yield generation
         finally:
             with suppress(CstError):  # the next run sweeps too
                 if not held:
-                    self.catalogue.abandon(edition)
-                self.catalogue.sweep()
+                    self.generations.abandon(generation)
+                self.generations.sweep()
 
     @contextmanager
-    def serving(self, edition: Edition) -> Iterator[Published]:
+    def serving(self, generation: Generation) -> Iterator[Published]:
         """Move the alias, and move it back if what follows fails."""
         before = self.live
         try:
-            self._move(edition)
-            server, moved = self.catalogue.connection.server, edition != self.first
-            yield Published(server.url, server.alias, edition.index, moved)
+            self._move(generation)
+            server, moved = self.generations.connection.server, generation != self.first
+            yield Published(server.url, server.alias, generation.index, moved)
         except BaseException:
             with suppress(CstError):  # as does the next run
-                if self.catalogue.live() == edition:
-                    self.live = edition
+                if self.generations.live() == generation:
+                    self.live = generation
                     self._move(before)
             raise
 
-    def _move(self, edition: Edition | None) -> None:
-        if edition != self.live:
-            self.catalogue.make_live(edition, replacing=self.live)
-            self.live = edition
+    def _move(self, generation: Generation | None) -> None:
+        if generation != self.live:
+            self.generations.make_live(generation, replacing=self.live)
+            self.live = generation
 
 
 def publish(
@@ -84,8 +84,11 @@ def publish(
     with folder.writer():
         snapshot, others = folder.open(), [each for each in remembered(folder) if each.server != server]
         connection = Connection(server)
-        site = Site(connection, sharding)
-        with site.staged(snapshot, workers, anew=True) as edition, site.serving(edition) as published:
+        publisher = Publisher(connection, sharding)
+        with (
+            publisher.staged(snapshot, workers, anew=True) as generation,
+            publisher.serving(generation) as published,
+        ):
             remember(folder, [*others, Publication.through(connection, sharding)])
     return published
 
@@ -103,22 +106,23 @@ def forget(folder: Folder, server: Server) -> None:
         remember(folder, [each for each in publications if each.server != server])
 
 
-def sites_of(folder: Folder, credentials: Credentials) -> list[Site]:
+def sites_of(folder: Folder, credentials: Credentials) -> list[Publisher]:
     """Where the folder has been published. The caller holds the writer's lock."""
-    sites = [Site(each.connect(credentials), each.sharding) for each in remembered(folder)]
-    for site in sites:
-        site.return_to(folder.live())
-    return sites
+    publishers = [Publisher(each.connect(credentials), each.sharding) for each in remembered(folder)]
+    for publisher in publishers:
+        publisher.return_to(folder.live())
+    return publishers
 
 
 def go_live(
-    writer: Writer, snapshot: Snapshot, sites: Sequence[Site], workers: Workers
+    writer: Writer, snapshot: Snapshot, publishers: Sequence[Publisher], workers: Workers
 ) -> tuple[Published, ...]:
     """Load every server first, then move the aliases, then the folder's pointer: all of them, or none."""
     with ExitStack() as stack:
-        editions = [stack.enter_context(site.staged(snapshot, workers)) for site in sites]
+        staged = [stack.enter_context(publisher.staged(snapshot, workers)) for publisher in publishers]
         published = [
-            stack.enter_context(site.serving(each)) for site, each in zip(sites, editions, strict=True)
+            stack.enter_context(publisher.serving(each))
+            for publisher, each in zip(publishers, staged, strict=True)
         ]
         if writer.folder.live() != snapshot.version:
             writer.activate(snapshot.version)

@@ -9,8 +9,8 @@ from cst_core.arrays import Floats
 from cst_core.search.vectors import Vectors
 from cst_indexer.scoring import Scorer
 from cst_indexer.servers import layout
-from cst_indexer.servers.catalogue import Edition
 from cst_indexer.servers.dialects import Dialect, Json
+from cst_indexer.servers.generations import Generation
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.filters import Condition, meeting
 
@@ -29,19 +29,19 @@ class Request:
     shift: float  # a hit's score is its `_score` less this
 
 
-class Phraser:
+class QueryBuilder:
     """Writes the requests for one score under one set of conditions."""
 
     def __init__(
         self,
         dialect: Dialect,
-        edition: Edition,
+        generation: Generation,
         snapshot: Snapshot,
         scorer: Scorer,
         conditions: Sequence[Condition],
     ) -> None:
-        self.dialect, self.index, self.scorer = dialect, edition.index, scorer
-        self.vectors = [field for field in edition.vectors if field.key == scorer.key]
+        self.dialect, self.index, self.scorer = dialect, generation.index, scorer
+        self.vectors = [field for field in generation.vectors if field.key == scorer.key]
         self.targets = {"term": {"source": scorer.target.name}}
         self.filters = [
             self.targets,

@@ -12,10 +12,10 @@ from cst_indexer.errors import CstError
 from cst_indexer.limits import MAX_K
 from cst_indexer.scoring import Scorer
 from cst_indexer.servers.address import Server
-from cst_indexer.servers.catalogue import Catalogue, Edition
 from cst_indexer.servers.connection import Connection, Refused
 from cst_indexer.servers.dialects import Json
-from cst_indexer.servers.queries import Phraser, Request
+from cst_indexer.servers.generations import Generation, Generations
+from cst_indexer.servers.queries import QueryBuilder, Request
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.filters import Condition
 from cst_indexer.stores.local import LocalStore
@@ -32,12 +32,12 @@ class ServerStore:
 
     def __init__(self, server: Server, snapshot: Snapshot) -> None:
         self.connection, self.snapshot = Connection(server), snapshot
-        self.edition = self._find()
+        self.generation = self._find()
 
     def request(self, scorer: Scorer, query: Vectors, k: int, conditions: Sequence[Condition]) -> Request:
         """The search for one query, for a front-end to extend and send."""
-        self.edition = self._find()  # nothing else would tell us that the index has been replaced
-        return self._phraser(scorer, conditions).requests(query, k)[0]
+        self.generation = self._find()  # nothing else would tell us that the index has been replaced
+        return self._builder(scorer, conditions).requests(query, k)[0]
 
     def top(
         self, scorer: Scorer, queries: Vectors, k: int, conditions: Sequence[Condition], workers: Workers
@@ -53,25 +53,25 @@ class ServerStore:
 
     def _candidates(self, scorer: Scorer, queries: Vectors, k: int, conditions: Sequence[Condition]) -> Top:
         while True:
-            phraser = self._phraser(scorer, conditions)
+            builder = self._builder(scorer, conditions)
             try:
-                return answers(self.connection, phraser.requests(queries, k), k)
+                return answers(self.connection, builder.requests(queries, k), k)
             except (Refused, Incomplete):
-                self.edition = self._find()
-                if self.edition.index == phraser.index:  # else the version was published again meanwhile
+                self.generation = self._find()
+                if self.generation.index == builder.index:  # else the version was published again meanwhile
                     raise
 
-    def _phraser(self, scorer: Scorer, conditions: Sequence[Condition]) -> Phraser:
-        return Phraser(self.connection.dialect, self.edition, self.snapshot, scorer, conditions)
+    def _builder(self, scorer: Scorer, conditions: Sequence[Condition]) -> QueryBuilder:
+        return QueryBuilder(self.connection.dialect, self.generation, self.snapshot, scorer, conditions)
 
-    def _find(self) -> Edition:
-        catalogue, version = Catalogue(self.connection), self.snapshot.version
-        if edition := catalogue.holding(version):
-            return edition
-        live = catalogue.live()
+    def _find(self) -> Generation:
+        generations, version = Generations(self.connection), self.snapshot.version
+        if generation := generations.holding(version):
+            return generation
+        live = generations.live()
         held = f"holds version {live.version}" if live else "has not been published"
         raise CstError(
-            f"{catalogue.alias} on {self.connection.server.url} {held}, and this index folder is at version "
+            f"{generations.alias} on {self.connection.server.url} {held}, and this index folder is at version "
             f"{version}. Run `cst publish`, or use the folder that was published."
         )
 

@@ -28,7 +28,7 @@ _STORED_ONLY = {"type": "object", "enabled": False}
 _KEYWORD = {"type": "keyword"}
 _TYPES: dict[str, Json] = {
     "number": {"type": "double"},
-    # `--filter` compares dates as text, so that `date>=2020` works. Front-ends get a real date beside it.
+    # `--filter` compares dates as ISO text in UTC, as the folder does. Front-ends get a real date beside it.
     "date": _KEYWORD | {"fields": {"date": {"type": "date", "ignore_malformed": True}}},
     "text": _KEYWORD,
     "list": _KEYWORD,

@@ -119,6 +119,8 @@ def _filter(snapshot: Snapshot, scorer: Scorer, condition: Condition) -> Json:
         field = f"fields.{layout.field_name(snapshot, scorer.target, field)}"
     value = layout.indexable(condition.value)
     if condition.operator in _RANGES:
-        return {"range": {field: {_RANGES[condition.operator]: value}}}
-    equal = {"term": {field: value}}
+        bound = condition.through if condition.through and condition.operator in ("<=", ">") else value
+        return {"range": {field: {_RANGES[condition.operator]: bound}}}
+    within = {"range": {field: {"gte": value, "lte": condition.through}}}
+    equal = within if condition.through else {"term": {field: value}}
     return equal if condition.operator == "=" else {"bool": {"must_not": [equal]}}

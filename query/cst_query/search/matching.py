@@ -9,7 +9,7 @@ from cst_core.arrays import Ints, Mask
 from cst_core.corpus import pair_keys
 from cst_core.workers import ONE_THREAD, blocks, one_blas_thread
 from cst_indexer.errors import InputError
-from cst_indexer.sources.filters import Condition
+from cst_indexer.sources.filters import Condition, near_value_notes
 from cst_query.search.hits import Hits, Ranked
 from cst_query.search.options import Options, check_one_query
 from cst_query.search.ranking import Ranker
@@ -26,6 +26,7 @@ class Matcher:
         self.searcher, self.options = searcher, options
         self.scorer = searcher.scorer(options.source, options.target, options.score)
         conditions = tuple(Condition.parse(expression, self.scorer.target) for expression in options.filters)
+        self.filter_notes = near_value_notes(conditions, self.scorer.target)
         same = searcher.snapshot.settings.same if options.same is None else options.same
         self.ranker = Ranker(self.scorer, searcher.store, conditions, same)
         self.known = searcher.snapshot.known(*self.scorer.direction)
@@ -44,7 +45,7 @@ class Matcher:
             self.scorer.by_text(embedding), askable, options.k, self.searcher.workers
         )
         note = f"No hits: the text has no word that the {options.score} score knows for {source}."
-        return self._hits(texts, ranked, None, () if askable.all() else (note,))
+        return self._hits(texts, ranked, None, self.filter_notes + (() if askable.all() else (note,)))
 
     def by_id(self, ids: Sequence[str]) -> Hits:
         if isinstance(ids, str):
@@ -59,7 +60,7 @@ class Matcher:
             raise InputError("There is no document to match.")
         spans = blocks(len(rows), _BATCH)
         for span, ranked in zip(spans, self._ranked(rows), strict=True):
-            notes = self._notes(rows) if span is spans[-1] else ()
+            notes = self.filter_notes + self._notes(rows) if span is spans[-1] else ()
             yield self._hits(self.scorer.source.values("id", rows[span]), ranked, rows[span], notes)
 
     def rank(self, rows: Ints) -> Ranked:

@@ -44,6 +44,7 @@ class Inputs:
     sources: dict[str, Data]
     links: tuple[Data, ...] = ()
     columns: Columns = field(default_factory=Columns)
+    again: bool = False  # whether an index was built from them before
 
     @classmethod
     def given(
@@ -56,7 +57,7 @@ class Inputs:
 
     @classmethod
     def of(cls, origin: Origin) -> "Inputs":
-        return cls(dict(origin.sources), origin.links, Columns(**origin.columns))
+        return cls(dict(origin.sources), origin.links, Columns(**origin.columns), again=True)
 
     def origin(self) -> Origin | None:
         sources = {name: Path(data) for name, data in self.sources.items() if isinstance(data, str | Path)}
@@ -82,7 +83,8 @@ class Inputs:
         run = workers.spread if origin else workers.stream
         named = [*(origin.sources if origin else self.sources).items()]
         sources, notes = zip(*run(partial(_read_source, self.columns), named, "Reading"), strict=True)
-        known = read_links(self.links, {source.name: source.table["id"].chunk(0) for source in sources})
+        ids = {source.name: source.table["id"].chunk(0) for source in sources}
+        known = read_links(self.links, ids, self.again)
         said = (*chain(*notes), *known.notes, *(_ruled_out(same, sources, known.links) if same else ()))
         return Collection(sources, known.links, origin, said)
 

@@ -14,22 +14,23 @@ from cst_indexer.errors import InputError
 from cst_indexer.reading.cells import is_list
 from cst_indexer.reading.table import Table, quoted
 
-MATCH, NON_MATCH, UNANSWERED, _UNREADABLE = 1, 0, -1, -2
+MATCH, NON_MATCH, UNANSWERED, WITHDRAWN, UNREADABLE = 1, 0, -1, -2, -3
 
 _WORDS = {
     MATCH: "1|yes|y|true|t|match|same|positive|ja|oui|sí|wahr|vrai|예|はい|是|✓|✔",
     NON_MATCH: "0|-1|−1|no|n|false|f|no match|non match|nonmatch|not a match|different|negative"
     "|nein|non|falsch|faux|아니오|아니요|いいえ|否|✗|✘",
     UNANSWERED: "|?|unsure|unknown|maybe|skip|na|n/a|nan|null|none",
+    WITHDRAWN: "withdrawn",
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split("|")}
 
 
 def read_labels(table: Table, name: str) -> NDArray[np.int64]:
-    """[rows]: MATCH, NON_MATCH or UNANSWERED."""
+    """[rows]: MATCH, NON_MATCH, UNANSWERED or WITHDRAWN."""
     column = table.text(name)
-    labels = _meanings(column)
-    if (labels == _UNREADABLE).any():
+    labels = meanings(column)
+    if (labels == UNREADABLE).any():
         row = int(labels.argmin())
         raise InputError(
             f"{table.place(row)}: {quoted([column[row].as_py()])} in {name!r} is not a label. "
@@ -42,11 +43,11 @@ def holds_non_matches(column: pa.Array) -> bool:
     """Whether a column reads as labels, some of which deny a match."""
     if is_list(column) or pc.count_distinct(column).as_py() > 10:
         return False
-    labels = _meanings(column)
-    return bool((labels == NON_MATCH).any() and not (labels == _UNREADABLE).any())
+    labels = meanings(column)
+    return bool((labels == NON_MATCH).any() and not (labels == UNREADABLE).any())
 
 
-def _meanings(column: pa.Array) -> NDArray[np.int64]:
+def meanings(column: pa.Array) -> NDArray[np.int64]:
     words = column.unique()
     return np.array([_meaning(word or "") for word in words.to_pylist()])[rows_in(words, column)]
 
@@ -55,4 +56,4 @@ def _meaning(typed: str) -> int:
     word = unicodedata.normalize("NFKC", typed).strip().casefold()
     with suppress(ValueError):
         word = f"{float(word.replace(',', '.')):g}"  # 1.0, 1,00 and +1 are all 1
-    return _MEANINGS.get(re.sub(r"(?<=\w)[_-]", " ", word), _UNREADABLE)
+    return _MEANINGS.get(re.sub(r"(?<=\w)[_-]", " ", word), UNREADABLE)

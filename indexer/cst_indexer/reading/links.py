@@ -13,7 +13,7 @@ from cst_indexer.errors import InputError
 from cst_indexer.reading import spellings
 from cst_indexer.reading.cells import column_of, is_list
 from cst_indexer.reading.formats import Data, read_table
-from cst_indexer.reading.labels import MATCH, NON_MATCH, UNANSWERED, holds_non_matches, read_labels
+from cst_indexer.reading.labels import MATCH, NON_MATCH, UNANSWERED, WITHDRAWN, holds_non_matches, read_labels
 from cst_indexer.reading.pairing import find_ends, id_columns, in_source_order, look_up, named_columns
 from cst_indexer.reading.table import Table, quoted
 
@@ -33,9 +33,12 @@ class _Verdicts:
 _NO_VERDICTS = np.empty((0, 5), np.int64)
 
 
-def read_links(datas: Sequence[Data], ids: Mapping[str, pa.Array]) -> KnownLinks:
-    """`ids` holds each source's ids, in source order. Of two labels for one pair, the later counts."""
-    files = [_read_verdicts(read_table(data, "the links"), ids) for data in datas]
+def read_links(datas: Sequence[Data], ids: Mapping[str, pa.Array], again: bool = False) -> KnownLinks:
+    """`ids` holds each source's ids, in source order. Of two labels for one pair, the later counts.
+
+    Labels outlive their documents, so a labels file that is read `again`, or beside others, may name none.
+    """
+    files = [_read_verdicts(read_table(data, "the links"), ids, again or len(datas) > 1) for data in datas]
     verdicts, overruled = _latest(np.concatenate([_NO_VERDICTS, *(file.rows for file in files)]))
     notes = [note for file in files for note in file.notes]
     if overruled:
@@ -59,7 +62,7 @@ def _links_between(verdicts: NDArray[np.int64], one: int, other: int) -> Links:
     return Links((one, other), pairs[between[:, 4] == MATCH], pairs[between[:, 4] == NON_MATCH])
 
 
-def _read_verdicts(table: Table, ids: Mapping[str, pa.Array]) -> _Verdicts:
+def _read_verdicts(table: Table, ids: Mapping[str, pa.Array], lenient: bool) -> _Verdicts:
     named = named_columns(table, list(ids))
     label = next((name for name in map(table.find, spellings.LABEL) if name and name not in named), None)
     if table.header and len(named) < 2 and not label:
@@ -80,7 +83,12 @@ def _read_verdicts(table: Table, ids: Mapping[str, pa.Array]) -> _Verdicts:
         filled = np.all([to_numpy(table.ids(name).is_valid()) for name in pair], axis=0)
         rows.append(np.flatnonzero(filled & (labels != UNANSWERED)))
         ends.append(find_ends(table, {name: found[name] for name in pair}, named, list(ids))[rows[-1]])
-    return _usable(table, np.concatenate(rows), np.concatenate(ends), labels, column_pairs[0])
+    lenient = lenient and bool(label) and len(named) > 1
+    usable = _usable(table, np.concatenate(rows), np.concatenate(ends), labels, column_pairs[0], lenient)
+    if (labels != WITHDRAWN).all():
+        return usable
+    latest, _ = _latest(usable.rows)  # within this file, so that another file's link stands
+    return replace(usable, rows=latest[latest[:, 4] != WITHDRAWN])
 
 
 def _holds_an_id(cells: Sequence[str], ids: Mapping[str, pa.Array]) -> bool:
@@ -118,6 +126,7 @@ def _usable(
     ends: NDArray[np.int64],
     labels: NDArray[np.int64],
     columns: tuple[str, str],
+    lenient: bool,
 ) -> _Verdicts:
     """The links that join two sources' documents, with a count of the rest."""
     notes = list(table.notes)
@@ -133,7 +142,7 @@ def _usable(
             f"{table.origin}: {(~good).sum():,} of {len(good):,} links name an unknown id or stay within "
             f"one source, such as {example} ({table.unit} {table.positions[row]})."
         )
-        if good.mean() < 0.5:
+        if good.mean() < 0.5 and not lenient:
             raise InputError(f"{problem} Check that the file uses the ids of these sources.")
         notes.append(f"{problem} They were skipped.")
     return _Verdicts(np.column_stack([in_source_order(ends[good]), labels[rows[good]]]), tuple(notes))

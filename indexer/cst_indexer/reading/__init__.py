@@ -3,6 +3,7 @@
 from cst_indexer.reading.cells import string_array
 from cst_indexer.reading.columns import Columns
 from cst_indexer.reading.documents import Documents, read_documents
+from cst_indexer.reading.exports import flat_record
 from cst_indexer.reading.formats import Data, read_table
 from cst_indexer.reading.links import KnownLinks, read_links
 from cst_indexer.reading.sources import parse_source, source_name
@@ -14,6 +15,7 @@ __all__ = [
     "Documents",
     "KnownLinks",
     "Table",
+    "flat_record",
     "parse_source",
     "read_documents",
     "read_links",

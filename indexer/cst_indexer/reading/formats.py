@@ -27,9 +27,11 @@ Data: TypeAlias = str | PathLike[str] | Iterable[Any] | Frame
 
 _WORKBOOK = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])')
-_UNREAD = re.compile(
-    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|%PDF-|SQLite format|ARROW1|<\?xml|<!DOCTYPE"
+_ARCHIVE = re.compile(
+    rb"(?s).{257}ustar[ \0]{1,2}[0\0]|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|"
+    rb"Rar!\x1a|\x04\x22\x4d\x18|\x1f\x8b"
 )
+_UNREAD = re.compile(rb"%PDF-|SQLite format|ARROW1|Obj\x01|\x80[\x04\x05]\x95|<\?xml|<!DOCTYPE")
 
 
 def read_table(data: Data, origin: str = "the data") -> Table:
@@ -58,6 +60,10 @@ def _read_path(path: Path) -> Table:
             return read_workbook(path, file)
         if opening.startswith(b"PAR1\x15"):
             return read_parquet(str(path), file)
+    if _ARCHIVE.match(opening):
+        raise InputError(
+            f"{path} is an archive, or packed by more than gzip. Unpack it, and name what it holds."
+        )
     if _UNREAD.match(opening):
         raise InputError(
             f"{path} is not CSV, TSV, JSON, JSON Lines, a workbook or Parquet, plain or gzipped. "

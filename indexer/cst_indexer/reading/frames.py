@@ -15,7 +15,7 @@ def read_parquet(origin: str, content: Any) -> Table:
 
     try:
         file = ParquetFile(content)
-        return _read_batches(origin, file.schema_arrow.names, file.iter_batches(BATCH_ROWS))
+        return _read_batches(origin, file.schema_arrow, file.iter_batches(BATCH_ROWS))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{origin}: the Parquet file is cut short or damaged ({error}).") from error
 
@@ -24,7 +24,7 @@ def read_arrow(origin: str, frame: Any) -> Table:
     """Any frame that exports an Arrow stream."""
     stream = pa.RecordBatchReader.from_stream(frame)
     slices = (batch.slice(row, BATCH_ROWS) for batch in stream for row in range(0, len(batch), BATCH_ROWS))
-    return _read_batches(origin, stream.schema.names, slices)
+    return _read_batches(origin, stream.schema, slices)
 
 
 def read_pandas(origin: str, frame: Any) -> Table:
@@ -40,14 +40,30 @@ def read_pandas(origin: str, frame: Any) -> Table:
     return builder.finish()
 
 
-def _read_batches(origin: str, header: list[str], batches: Iterable[pa.RecordBatch]) -> Table:
-    names = column_names(header)
+def _read_batches(origin: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Table:
+    ranges = _index_ranges(schema)
+    names = column_names([*ranges, *schema.names])
     builder = TableBuilder(origin, "row", names)
-    start = 1
+    start = 0
     for batch in batches:
-        builder.add(range(start, start + len(batch)), zip(names, map(_values, batch.columns), strict=True))
-        start += len(batch)
+        stop = start + len(batch)
+        columns = [*(index[start:stop] for index in ranges.values()), *map(_values, batch.columns)]
+        builder.add(range(start + 1, stop + 1), zip(names, columns, strict=True))
+        start = stop
+    if any(len(index) != start for index in ranges.values()):
+        raise InputError(
+            f"{origin}: its pandas index no longer fits its rows. Call reset_index() before saving."
+        )
     return builder.finish()
+
+
+def _index_ranges(schema: pa.Schema) -> dict[str, range]:
+    """pandas stores a named index of evenly spaced integers as a note, in place of a column."""
+    return {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in (schema.pandas_metadata or {}).get("index_columns", ())
+        if isinstance(index, dict) and index["name"] not in (None, *schema.names)
+    }
 
 
 def _values(column: pa.Array) -> Any:

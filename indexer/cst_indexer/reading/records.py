@@ -10,6 +10,7 @@ from typing import Any
 from cst_indexer.batches import batches
 from cst_indexer.errors import InputError
 from cst_indexer.reading.cells import SEQUENCES, cell_text
+from cst_indexer.reading.exports import is_response, unwrapped
 from cst_indexer.reading.files import open_bytes, read_lines
 from cst_indexer.reading.grid import read_grid
 from cst_indexer.reading.spellings import usual_names
@@ -19,13 +20,15 @@ _SPACE = re.compile(r"\s*")
 
 
 def read_records(origin: str, unit: str, records: Iterable[tuple[int, Any]]) -> Table:
-    """Numbered records, which are all mappings or all sequences of cells."""
+    """Numbered records, which are all mappings or all sequences of cells, or Elasticsearch's hits."""
     remaining = iter(records)
     first = next(remaining, None)
     if first is None:
         return TableBuilder(origin, unit).finish()
     kinds = SEQUENCES if isinstance(first[1], SEQUENCES) else (dict, Mapping)
-    checked = _of_one_kind(f"{origin}, {unit}", chain([first], remaining), kinds)
+    place = f"{origin}, {unit}"
+    checked = _of_one_kind(place, unwrapped(place, first, remaining), kinds)
+    unit = "hit" if is_response(first[1]) else unit
     if kinds is SEQUENCES:
         return read_grid(origin, unit, ((position, list(cells)) for position, cells in checked))
     builder = TableBuilder(origin, unit)
@@ -55,6 +58,8 @@ def read_collection(origin: str, collection: Iterable[Any]) -> Table:
 
 
 def _records_in(mapping: Mapping[Any, Any]) -> Iterable[Any]:
+    if is_response(mapping) or "_source" in mapping:
+        return [mapping]
     values = list(mapping.values())
     lists = [value for value in values if isinstance(value, list)]
     names = usual_names(map(str, mapping))

@@ -3,6 +3,7 @@ import gzip
 import io
 import subprocess
 import sys
+import tarfile
 from datetime import date
 
 import openpyxl
@@ -58,6 +59,11 @@ def workbook(**sheets):
         '{"007": {"text": "tea, cake"}, "7": {}}',
         '{"id": ["007", 7], "text": ["tea, cake", null]}',
         '{"id": {"0": "007", "1": 7}, "text": {"0": "tea, cake", "1": null}}',
+        '{"index": {"_id": "007"}}\n{"text": "tea, cake"}\n{"create": {}}\n{"id": 7}\n',
+        '{"_index": "a", "_id": "007", "_source": {"text": "tea, cake"}}\n{"_id": "7", "_source": {"id": 7}}',
+        '{"hits": {"hits": [{"_id": "007", "_source": {"text": "tea, cake"}}, {"_id": "7", "_source": {}}]}}',
+        '{"hits": {"hits": [{"_id": "007", "_source": {"text": "tea, cake"}}]}}\n'
+        '{"hits": {"hits": [{"_id": "7", "_source": {}}]}}',
     ],
 )
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -117,6 +123,23 @@ def test_typed_values_become_the_text_that_a_person_sees(save):
 def test_pandas_keeps_its_named_index_and_mixed_columns():
     frame = pd.DataFrame({"id": [7, "007"], "year": [2020, None], "tags": [["a"], None]}).set_index("id")
     assert cells(frame) == {"id": ["7", "007"], "year": ["2020", None], "tags": [["a"], []]}
+
+
+def test_an_index_that_pandas_saved_as_a_range_is_a_column(tmp_path):
+    frame = pd.DataFrame({"text": ["a"] * 600}, pd.RangeIndex(1, 601, name="id"))
+    frame.to_parquet(tmp_path / "a.parquet")
+    assert cells(tmp_path / "a.parquet") == cells(pa.Table.from_pandas(frame)) == cells(frame)
+
+
+def test_a_hits_nested_keys_are_columns():
+    source = {"id": "x", "shop": {"city": "Graz"}, "authors": [{"name": "a"}, {"name": "b", "age": 3}]}
+    assert cells([{"_id": "1", "_source": source}]) == {
+        "id": ["1"],
+        "shop.city": ["Graz"],
+        "authors.name": [["a", "b"]],
+        "authors.age": [["3"]],
+        "id_2": ["x"],
+    }
 
 
 def test_keys_that_appear_late_and_lists_stay_aligned():
@@ -180,6 +203,9 @@ def test_what_the_csv_module_writes_comes_back(tmp_path_factory, texts, separato
         ("a.csv.gz", gzip.compress(b"id,text\n" + b"1,a\n" * 999, mtime=0)[:-9], "gzip data is cut short"),
         ("a.xlsx", b"PK\x03\x04 cut short", "cannot be read as a workbook"),
         ("a.parquet", b"PAR1\x15 cut short", "Parquet file is cut short"),
+        ("a.json", '{"index": {}}\n{"id": 1}\n{"delete": {"_id": 1}}\n', "line 3 is not an `index`"),
+        ("a.json", '{"index": {}}\n{"id": 1}\n{"index": {}}\n', "line 3 is not an `index`"),
+        ("a.tar.gz", gzip.compress(tarfile.TarInfo("a.csv").tobuf(), mtime=0), "is an archive"),
         ("a.pdf", "%PDF-1.7", "is not CSV, TSV"),
         ("a.csv", ",".join(map(str, range(1001))) + "\n" + "a," * 1000 + "a", "more than 1,000 columns"),
     ],

@@ -21,6 +21,10 @@ TEXT_LIST = pa.list_(pa.string())
 SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
 
 
+class Integer(str):
+    """A JSON integer, as it was typed."""
+
+
 def cell_text(value: Any) -> str:
     """A value as a person would type it. A missing value is empty."""
     if isinstance(value, str):
@@ -49,12 +53,19 @@ class ColumnBuilder:
         self._lengths = array("q")  # [items]: bytes in each piece of text that is not empty
         self._counts = array("i")  # [rows]: items in each cell
         self._has_lists = False
+        self._types: set[type] = set()
+
+    @property
+    def has_only_integers(self) -> bool:
+        return all(issubclass(kind, int | np.integer | Integer) and kind is not bool for kind in self._types)
 
     def pad_to(self, rows: int) -> None:
         self._counts.frombytes(bytes(self._counts.itemsize * (rows - len(self._counts))))
 
     def extend(self, values: Sequence[Any]) -> None:
-        if set(map(type, values)) <= {str, type(None)}:
+        types = set(map(type, values)) - {type(None)}
+        self._types |= types
+        if types <= {str, Integer}:
             self._counts.extend(map(bool, values))
             self._add_items(values)
             return

@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cst_indexer.errors import InputError
 from cst_indexer.reading import spellings
 from cst_indexer.reading.cells import is_list
-from cst_indexer.reading.table import Table, quoted
+from cst_indexer.reading.naming import person_columns
+from cst_indexer.reading.table import Table, plain_spelling, quoted
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PHRASE_BYTES = 20  # on average: `patent_abstract` has longer cells, and `has_abstract` shorter
@@ -46,6 +48,10 @@ def assign_roles(source: str, table: Table, chosen: Columns) -> dict[str, tuple[
     for role, names in usual.items():
         if role not in roles:
             roles[role] = _usual_columns(table, role, names, _free(table, roles))
+    if not chosen.title and _is_no_title(table, roles["title"]):
+        roles["title"] = ()
+    if not roles["text"]:
+        roles["text"] = tuple(name for name in _free(table, roles) if _is_prose(table, name))
     _check(table, roles)
     return {role: roles[role] for role in usual if roles[role]}
 
@@ -75,13 +81,39 @@ def _usual_columns(table: Table, role: str, names: Sequence[str], free: list[str
         return (found[0],)
     # `ProductID` or `paper_title`, where it is the only one of its kind.
     compounds = [name for name in free if role != "links" and _ends_with(name, [role])]
+    if role == "id" and len(compounds) > 1:  # the others refer to other things, as `brand_id` does
+        unique = [name for name in compounds if _is_unique(table, name)]
+        compounds = unique[:1] if unique[:1] == free[:1] else unique
     return tuple(compounds) if len(compounds) == 1 else ()
+
+
+def _is_unique(table: Table, name: str) -> bool:
+    return not is_list(table.columns[name]) and pc.count_distinct(table.columns[name]).as_py() == len(table)
+
+
+def _is_prose(table: Table, name: str) -> bool:
+    """Long cells, which are not addresses or hashes."""
+    cells = _items(table, name)
+    return _size(table, name) > _PROSE_BYTES and pc.any(pc.match_substring_regex(cells, "[^!-~]")).as_py()
+
+
+def _is_no_title(table: Table, title: tuple[str, ...]) -> bool:
+    """Beside a person's names, `title` is `Dr` or a job, and `name` may be the given one."""
+    person = person_columns(table)
+    return bool(person and title) and (
+        title[0] in person
+        or (plain_spelling(title[0]).endswith("title") and _size(table, title[0]) < _PHRASE_BYTES)
+    )
 
 
 def _size(table: Table, name: str) -> float:
     """The mean length in bytes of a column's cells, or of the items in its lists."""
+    return pc.mean(pc.binary_length(_items(table, name))).as_py() or 0.0
+
+
+def _items(table: Table, name: str) -> pa.Array:
     column = table.columns[name]
-    return pc.mean(pc.binary_length(column.values if is_list(column) else column)).as_py() or 0.0
+    return column.values if is_list(column) else column
 
 
 def _ends_with(name: str, endings: Sequence[str]) -> bool:
@@ -107,15 +139,7 @@ def _refuse_twins(table: Table, role: str, name: str) -> None:
 def _check(table: Table, roles: dict[str, tuple[str, ...]]) -> None:
     if not roles["id"]:
         raise _missing(table, "id")
-    if roles["text"]:
-        return
-    for name in _free(table, roles):
-        if _size(table, name) > _PROSE_BYTES:
-            raise InputError(
-                f"{table.origin} has no column 'text', but {name!r} holds long text. "
-                "Rename it 'text', or pass its name as the text column."
-            )
-    if not roles["title"]:
+    if len(table.columns) == 1 and not (roles["title"] or roles["text"]):
         raise _missing(table, "text")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from cst_indexer.errors import InputError
 from cst_indexer.formulas import unguard
 from cst_indexer.limits import MAX_LINE_CHARACTERS
-from cst_indexer.reading.files import detect_encoding, encoding_notes, read_lines
+from cst_indexer.reading.files import read_lines
 from cst_indexer.reading.grid import OPENING_ROWS, Row, header_index, is_blank, read_grid
 from cst_indexer.reading.spellings import usual_names
 from cst_indexer.reading.table import Table
@@ -42,18 +42,16 @@ class _Dialect:
         )
 
 
-def read_delimited(path: Path) -> Table:
+def read_delimited(path: Path, encoding: str) -> Table:
     # The csv module has one limit for the whole process, of 128 kB at first. It is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    encoding = detect_encoding(path)
     dialect = _find_dialect(list(islice(read_lines(path, encoding), _OPENING_LINES)))
     try:
-        table = read_grid(str(path), "line", _rows(path, encoding, dialect))
+        return read_grid(str(path), "line", _rows(path, encoding, dialect))
     except _StrayQuoteError:
         if not _is_plain_tsv(path, encoding, dialect):
             raise
-        table = read_grid(str(path), "line", _rows(path, encoding, replace(dialect, quotes=False)))
-    return replace(table, notes=encoding_notes(path, encoding) + table.notes)
+        return read_grid(str(path), "line", _rows(path, encoding, replace(dialect, quotes=False)))
 
 
 def _find_dialect(opening: list[str]) -> _Dialect:

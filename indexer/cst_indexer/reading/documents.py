@@ -1,5 +1,6 @@
 """A source's documents, checked and sorted by id."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from cst_indexer.reading.cells import (
 )
 from cst_indexer.reading.columns import Columns, assign_roles
 from cst_indexer.reading.formats import Data, read_table
+from cst_indexer.reading.naming import naming_columns
 from cst_indexer.reading.table import Table, column_names, quoted
 
 _USUAL_COLUMNS = Columns()
@@ -30,7 +32,11 @@ _USUAL_COLUMNS = Columns()
 
 @dataclass(frozen=True)
 class Documents:
-    """One source, with rows in the byte order of their ids and one chunk in each column."""
+    """One source, with rows in the byte order of their ids and one chunk in each column.
+
+    In the table's metadata, `id_type` is `int` if the ids came as integers and else `str`, and `title_from`
+    lists, in JSON, the fields that the title only repeats.
+    """
 
     name: str
     table: pa.Table  # id, title, text: large_string, never null; links: list<string>; then the fields
@@ -45,22 +51,35 @@ class Documents:
         return self.table["id"].chunk(0)
 
 
-def read_documents(name: str, data: Data, columns: Columns = _USUAL_COLUMNS) -> Documents:
-    table = read_table(data, f"source {name!r}")
+def read_documents(
+    name: str, data: Data, columns: Columns = _USUAL_COLUMNS, encoding: str | None = None
+) -> Documents:
+    table = read_table(data, f"source {name!r}", encoding)
     if not len(table):
         raise InputError(f"{table.origin} holds no documents. It needs a header and a row for each.")
     taken = assign_roles(name, table, columns)
     ids = _checked_ids(table, *taken["id"])
     order = _id_order(table, ids)
-    title, text = (_joined(table, taken.get(role, ())) for role in ("title", "text"))
+    naming = () if "title" in taken else naming_columns(table, taken)
+    title = _joined(table, taken.get("title", naming), " " if naming else "\n")
+    text = _joined(table, taken.get("text", ()), "\n")
     _check_sizes(table, title, text)
     links = _links(table.columns[taken["links"][0]], ids) if "links" in taken else _no_links(len(table))
     used = {name for names in taken.values() for name in names}
     fields = {name: _field(table, name) for name in table.columns if name not in used}
     arrays = [ids, pc.utf8_trim_whitespace(title), text, links, *fields.values()]
     names = column_names(["id", "title", "text", "links", *fields])
-    ordered = pa.Table.from_arrays([array.take(order) for array in arrays], names)
-    return Documents(name, ordered, taken, table.notes + _link_notes(table, links, ids))
+    about = {
+        "id_type": "int" if taken["id"][0] in table.integers else "str",
+        "title_from": json.dumps(naming),
+    }
+    ordered = pa.Table.from_arrays([array.take(order) for array in arrays], names, metadata=about)
+    return Documents(
+        name,
+        ordered,
+        taken | ({"title": naming} if naming else {}),
+        table.notes + _link_notes(table, links, ids),
+    )
 
 
 def _checked_ids(table: Table, name: str) -> pa.Array:
@@ -88,7 +107,7 @@ def _id_order(table: Table, ids: pa.Array) -> pa.Array:
     return order
 
 
-def _joined(table: Table, names: Sequence[str]) -> pa.Array:
+def _joined(table: Table, names: Sequence[str], between: str) -> pa.Array:
     """Several columns, or lists of paragraphs, as one text."""
     parts = [table.columns[name] for name in names]
     if len(parts) == 1 and not is_list(parts[0]):
@@ -97,7 +116,7 @@ def _joined(table: Table, names: Sequence[str]) -> pa.Array:
     if parts:
         for rows in batches(range(len(table))):
             cells = zip(*(part.slice(rows[0], len(rows)).to_pylist() for part in parts), strict=True)
-            builder.extend(["\n".join(map(_paragraphs, filter(None, row))) for row in cells])
+            builder.extend([between.join(map(_paragraphs, filter(None, row))) for row in cells])
     builder.pad_to(len(table))
     return nulls_as_empty(builder.finish())
 

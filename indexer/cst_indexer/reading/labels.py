@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from cst_indexer.arrow import rows_in
 from cst_indexer.errors import InputError
 from cst_indexer.reading.cells import is_list
-from cst_indexer.reading.table import Table, quoted
+from cst_indexer.reading.spellings import GRADE
+from cst_indexer.reading.table import Table, plain_spelling, quoted
 
 MATCH, NON_MATCH, UNANSWERED, WITHDRAWN, UNREADABLE = 1, 0, -1, -2, -3
 
@@ -24,12 +25,17 @@ _WORDS = {
     WITHDRAWN: "withdrawn",
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split("|")}
+_GRADE, _SCORE = re.compile(r"-?\d"), re.compile(r"-?\d[\d.e+-]*")
 
 
 def read_labels(table: Table, name: str) -> NDArray[np.int64]:
     """[rows]: MATCH, NON_MATCH, UNANSWERED or WITHDRAWN."""
     column = table.text(name)
     labels = meanings(column)
+    if plain_spelling(name) in GRADE:
+        labels = meanings(column, _SCORE)
+    elif (labels == NON_MATCH).any():  # 2, 1 and 0 are grades, but of 1 and 2 either may be the match
+        labels = meanings(column, _GRADE)
     if (labels == UNREADABLE).any():
         row = int(labels.argmin())
         raise InputError(
@@ -47,13 +53,20 @@ def holds_non_matches(column: pa.Array) -> bool:
     return bool((labels == NON_MATCH).any() and not (labels == UNREADABLE).any())
 
 
-def meanings(column: pa.Array) -> NDArray[np.int64]:
+def holds_denying_grades(column: pa.Array) -> bool:
+    return not is_list(column) and bool((meanings(column, _SCORE) == NON_MATCH).any())
+
+
+def meanings(column: pa.Array, grades: re.Pattern[str] | None = None) -> NDArray[np.int64]:
+    """Other numbers that count as `grades` are matches, unless they are negative integers."""
     words = column.unique()
-    return np.array([_meaning(word or "") for word in words.to_pylist()])[rows_in(words, column)]
+    return np.array([_meaning(word or "", grades) for word in words.to_pylist()])[rows_in(words, column)]
 
 
-def _meaning(typed: str) -> int:
+def _meaning(typed: str, grades: re.Pattern[str] | None) -> int:
     word = unicodedata.normalize("NFKC", typed).strip().casefold()
     with suppress(ValueError):
         word = f"{float(word.replace(',', '.')):g}"  # 1.0, 1,00 and +1 are all 1
+    if word not in _MEANINGS and grades and grades.fullmatch(word):
+        return NON_MATCH if re.fullmatch(r"-\d+", word) else MATCH
     return _MEANINGS.get(re.sub(r"(?<=\w)[_-]", " ", word), UNREADABLE)

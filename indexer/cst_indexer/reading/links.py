@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,16 @@ from cst_indexer.errors import InputError
 from cst_indexer.reading import spellings
 from cst_indexer.reading.cells import column_of, is_list
 from cst_indexer.reading.formats import Data, read_table
-from cst_indexer.reading.labels import MATCH, NON_MATCH, UNANSWERED, WITHDRAWN, holds_non_matches, read_labels
+from cst_indexer.reading.grid import read_grid
+from cst_indexer.reading.labels import (
+    MATCH,
+    NON_MATCH,
+    UNANSWERED,
+    WITHDRAWN,
+    holds_denying_grades,
+    holds_non_matches,
+    read_labels,
+)
 from cst_indexer.reading.pairing import find_ends, id_columns, in_source_order, look_up, named_columns
 from cst_indexer.reading.table import Table, quoted
 
@@ -33,12 +43,17 @@ class _Verdicts:
 _NO_VERDICTS = np.empty((0, 5), np.int64)
 
 
-def read_links(datas: Sequence[Data], ids: Mapping[str, pa.Array], again: bool = False) -> KnownLinks:
+def read_links(
+    datas: Sequence[Data], ids: Mapping[str, pa.Array], again: bool = False, encoding: str | None = None
+) -> KnownLinks:
     """`ids` holds each source's ids, in source order. Of two labels for one pair, the later counts.
 
     Labels outlive their documents, so a labels file that is read `again`, or beside others, may name none.
     """
-    files = [_read_verdicts(read_table(data, "the links"), ids, again or len(datas) > 1) for data in datas]
+    files = [
+        _read_verdicts(_from_trec(read_table(data, "the links", encoding)), ids, again or len(datas) > 1)
+        for data in datas
+    ]
     verdicts, overruled = _latest(np.concatenate([_NO_VERDICTS, *(file.rows for file in files)]))
     notes = [note for file in files for note in file.notes]
     if overruled:
@@ -62,9 +77,32 @@ def _links_between(verdicts: NDArray[np.int64], one: int, other: int) -> Links:
     return Links((one, other), pairs[between[:, 4] == MATCH], pairs[between[:, 4] == NON_MATCH])
 
 
+def _from_trec(table: Table) -> Table:
+    """Cells with only spaces between them, and TREC's judgements: query, 0, document, grade."""
+    if table.header and len(table.columns) == 1:
+        rows = table.without_header()
+        cells = (line.split() for line in rows.text("column 1").to_pylist())
+        table = read_grid(table.origin, table.unit, zip(map(int, rows.positions), cells, strict=True))
+    header = table.header[1] if table.header else ()
+    if len(header) != 4 or header[1] not in ("0", "Q0") or not header[3].lstrip("-").isdigit():
+        return table
+    rows = table.without_header()
+    query, _, document, grade = rows.columns.values()
+    return replace(rows, columns={"column 1": query, "column 3": document, "relevance": grade})
+
+
+def _label_column(table: Table, named: Mapping[str, int]) -> str | None:
+    """Scores count as labels only if one of them denies a match."""
+    labels, grades = (
+        [name for name in map(table.find, names) if name and name not in named]
+        for names in (spellings.LABEL, spellings.GRADE)
+    )
+    return next(chain(labels, (name for name in grades if holds_denying_grades(table.columns[name]))), None)
+
+
 def _read_verdicts(table: Table, ids: Mapping[str, pa.Array], lenient: bool) -> _Verdicts:
     named = named_columns(table, list(ids))
-    label = next((name for name in map(table.find, spellings.LABEL) if name and name not in named), None)
+    label = _label_column(table, named)
     if table.header and len(named) < 2 and not label:
         position, cells = table.header
         if _holds_an_id(cells, ids):
@@ -99,7 +137,8 @@ def _candidates(table: Table, named: Mapping[str, int], label: str | None) -> li
     """The columns that may hold ids."""
     if len(named) > 1:
         return list(named)
-    names = [name for name, column in table.columns.items() if name != label and not is_list(column)]
+    verdicts = label, table.find(*spellings.GRADE)
+    names = [name for name, column in table.columns.items() if name not in verdicts and not is_list(column)]
     if len(names) < 2:
         raise InputError(
             f"{table.origin} needs two columns of ids, one id to a cell, separated by tabs or commas. "

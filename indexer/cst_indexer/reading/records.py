@@ -9,9 +9,9 @@ from typing import Any
 
 from cst_indexer.batches import batches
 from cst_indexer.errors import InputError
-from cst_indexer.reading.cells import SEQUENCES, cell_text
+from cst_indexer.reading.cells import SEQUENCES, Integer, cell_text
 from cst_indexer.reading.exports import is_response, unwrapped
-from cst_indexer.reading.files import open_bytes, read_lines
+from cst_indexer.reading.files import read_lines
 from cst_indexer.reading.grid import read_grid
 from cst_indexer.reading.spellings import usual_names
 from cst_indexer.reading.table import Table, TableBuilder, quoted
@@ -76,10 +76,8 @@ def _records_in(mapping: Mapping[Any, Any]) -> Iterable[Any]:
     return [mapping]
 
 
-def read_json(path: Path) -> Table:
+def read_json(path: Path, encoding: str) -> Table:
     """One JSON value, or several in a row, whatever the file is called."""
-    with open_bytes(path) as file:
-        encoding = json.detect_encoding(file.read(4))
     values = _json_values(path, read_lines(path, encoding))
     opening = [value for value in (next(values, None), next(values, None)) if value]
     if len(opening) == 1 and isinstance(opening[0][1], list | dict):
@@ -91,7 +89,7 @@ def _json_values(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
     """Each value with its line. Lines are streamed for as long as each is a whole value."""
     # Numbers stay as they were typed: 1.10 and 1.1 are different ids.
     decoder = json.JSONDecoder(
-        parse_int=str, parse_float=str, parse_constant=lambda _: None, object_pairs_hook=_unique_keys
+        parse_int=Integer, parse_float=str, parse_constant=lambda _: None, object_pairs_hook=_unique_keys
     )
     for number, line in enumerate(lines, 1):
         if not line or line.isspace():

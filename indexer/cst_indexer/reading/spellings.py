@@ -9,6 +9,28 @@ TITLE = ("title", "name", "headline", "heading", "productname", "itemname")
 TEXT = ("text", "abstract", "summary", "description", "body", "content", "contents", "fulltext", "claims")
 LINKS = ("links", "cites")
 LABEL = ("label", "match", "ismatch", "matched", "matching")
+GRADE = (
+    "relevance",
+    "grade",
+    "score",
+    "rel",
+    "qrel",
+    "relevancy",
+    "relevant",
+    "judgment",
+    "judgement",
+    "rating",
+)
+
+GIVEN_NAME = (
+    *("givenname", "firstname", "forename", "fname", "first", "vorname", "prénom", "prenom", "nombre"),
+    *("name", "nome"),
+)
+MIDDLE_NAME = ("middlename", "middleinitial", "middle")
+FAMILY_NAME = (
+    *("familyname", "lastname", "surname", "lname", "last", "nachname", "nom", "apellido", "apellidos"),
+    "cognome",
+)
 
 _USUAL = frozenset((*ID, *TITLE, *TEXT, *LINKS, *LABEL, "alias", "entity", "mention", "context"))
 

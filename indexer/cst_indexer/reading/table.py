@@ -4,7 +4,7 @@ import unicodedata
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import pyarrow as pa
@@ -48,6 +48,7 @@ class Table:
     positions: Sequence[int | str]  # [rows]
     header: tuple[int, Sequence[str]] | None = None  # position and cells, if a row gave the names
     notes: tuple[str, ...] = ()
+    integers: frozenset[str] = frozenset()  # the columns whose cells all came as integers, not as text
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -126,5 +127,7 @@ class TableBuilder:
         for column in self._columns.values():
             column.pad_to(len(self._positions))
         arrays = [column.finish() for column in self._columns.values()]
-        columns = dict(zip(column_names(self._columns), arrays, strict=True))
-        return Table(self._origin, columns, self._unit, self._positions)
+        names = column_names(self._columns)
+        integers = frozenset(compress(names, (column.has_only_integers for column in self._columns.values())))
+        columns = dict(zip(names, arrays, strict=True))
+        return Table(self._origin, columns, self._unit, self._positions, integers=integers)

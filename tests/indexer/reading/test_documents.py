@@ -1,5 +1,7 @@
+import json
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -47,6 +49,33 @@ def test_usual_column_names_need_no_options(header, taken):
     assert read_documents("shop", [dict.fromkeys(header.split(), "x")]).taken == taken
 
 
+@pytest.mark.parametrize(
+    ("content", "title", "fields"),
+    [
+        ("rec_id,surname,forename,tax_id\n1,Ott,Ida,5\n2,Ray,,6", "Ida Ott", "surname forename tax_id"),
+        ("id,title,FirstName,LastName\n1,Dr,Ida,Ott", "Ida Ott", "title_2 FirstName LastName"),
+        ("id,name,surname\n1,Ida,Ott", "Ida Ott", "name surname"),
+        ("id,city,company_name\n1,Old Town,Acme\n2,New Town,Apex", "Acme", "city company_name"),
+        ("id,url,kind,item\n1,http://a/b,tea,green tea\n2,http://a/c,tea,mint", "green tea", "url kind item"),
+        ("id,year\n1,2020", "", "year"),
+        ("id,author,text\n1,Ott,words", "", "author"),
+        (f"id,title,본문\n1,b,{PROSE}", "b", ""),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_any_table_with_an_id_is_read_and_keeps_its_fields(save, content, title, fields):
+    table = read_documents("a", save("a.csv", content)).table
+    assert (table["id"][0].as_py(), table["title"][0].as_py()) == ("1", title)
+    assert table.column_names[4:] == fields.split()
+
+
+@pytest.mark.parametrize(("ids", "kind"), [([7, 10], b"int"), ([7, "10"], b"str"), ([7, 1.5], b"str")])
+def test_ids_remember_whether_they_were_integers(save, ids, kind):
+    records = [{"id": id, "text": "x"} for id in ids]
+    for data in records, pd.DataFrame(records), save("a.json", json.dumps(records)):
+        assert read_documents("a", data).table.schema.metadata[b"id_type"] == kind
+
+
 def test_chosen_columns_win_and_the_others_become_fields():
     record = {"id": "x", "Code": "1", "Part A": ["one", "two"], "part_b": "three", "text": "other"}
     documents = read_documents("a", [record], Columns(id="code", text=["part a", "part b"]))
@@ -86,8 +115,7 @@ def test_linked_ids_may_contain_spaces_and_unknown_ones_are_counted():
         (f"id,text\n{'a' * (MAX_ID_BYTES + 1)},1\n", "line 2: the id .* limit of 400 bytes"),
         ("id,text\na\x1bb,1\n", "line 2: the id .* control character"),
         ("code,text\na,1\n", "no column 'id'. Its columns are 'code', 'text'"),
-        ("id,year\na,1\n", "no column 'text'"),
-        (f"id,title,본문\na,b,{PROSE}\n", "'본문' holds long text"),
+        ("id\na\n", "no column 'text'"),
         ("id,text,text\na,b,c\n", "both 'text', 'text_2' could be the text"),
         ('{"id": 1, "text": "a"}\n{"id": 2, "Text": "b"}', "both 'text', 'Text' could be the text"),
         ('{"id": [1, 2], "text": "a"}', "column 'id' holds lists"),

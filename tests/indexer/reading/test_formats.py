@@ -22,8 +22,8 @@ CLEAN = {"id": ["007", "7"], "text": ["tea, cake", None]}
 RECORDS = [{"id": "007", "text": "tea, cake"}, {"id": "7", "text": None}]
 
 
-def cells(data):
-    return {name: column.to_pylist() for name, column in read_table(data).columns.items()}
+def cells(data, encoding=None):
+    return {name: column.to_pylist() for name, column in read_table(data, encoding=encoding).columns.items()}
 
 
 def workbook(**sheets):
@@ -106,6 +106,35 @@ def test_the_encoding_is_found_however_late_it_shows(save, encoding, text, ascii
 def test_a_guessed_encoding_is_reported(save):
     assert "cp949" in read_table(save("a.csv", "id,text\n1,한국어로 쓴 문서입니다\n", "cp949")).notes[0]
     assert read_table(save("b.csv", "id,text\n1,plain\n")).notes == ()
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "mac-roman", "cp850"])
+@pytest.mark.parametrize("copies", [1, 50])
+def test_an_encoding_that_is_in_doubt_is_asked_for(save, encoding, copies):
+    texts = ["Crème brûlée", "Äpfel", "señor"] * copies
+    path = save("a.csv", "id,text\n" + "".join(f"1,{text}\n" for text in texts), encoding)
+    assert cells(path, encoding)["text"] == texts
+    try:
+        assert cells(path)["text"] == texts
+    except InputError as refusal:
+        assert "line 2" in str(refusal) and "--encoding" in str(refusal)
+
+
+def test_a_named_encoding_is_for_the_files_that_are_not_unicode(save, tmp_path):
+    for encoding in "cp850", "utf-8", "utf-16":
+        save(f"{encoding}.txt", "señor", encoding)
+    assert cells(tmp_path, "cp850")["text"] == ["señor"] * 3
+    assert "read as cp850" in read_table(tmp_path, encoding="cp850").notes[0]
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r", b"\r\n"])
+@pytest.mark.parametrize("line", [2, 280])
+def test_a_damaged_byte_does_not_pass_utf8_off_as_another_encoding(save, tmp_path, ending, line):
+    lines = [b"id,text", *["1,한국어로 쓴 문서입니다".encode()] * 300]
+    lines[line - 1] += b"\xa0"
+    for path in save("a.txt", ending.join(lines)), tmp_path:
+        with pytest.raises(InputError, match=f"a.txt, line {line} is not utf-8"):
+            read_table(path)
 
 
 def test_json_numbers_stay_as_typed(save):

@@ -22,6 +22,8 @@ def pairs(*datas, ids=IDS):
     [
         "ko\ten\nk2\te0\nk0\te1\nk0\te1\n",
         "k0\te1\nk2\te0\n",
+        "k0 e1\nk2  e0\n",
+        "ko,en,score,year\nk0,e1,-0.25,2020\nk2,e0,,1\n",
         "e1,k0\ne0,k2\n",
         "k0,e1\ne0,k2\n",
         " EN_id ; idKo \n e1 ; k0 \ne0;k2\n",
@@ -56,6 +58,26 @@ def test_links_come_from_python(data):
 def test_labels_are_read_in_their_usual_spellings(save, yes, no):
     path = save("links.csv", f"ko;en;label\nk0;e0;{yes}\nk1;e1;{no}\n")
     assert pairs(path) == {(0, 1): ([[0, 0]], [[1, 1]])}
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("query-id\tcorpus-id\tscore\n", "{}\t{}\t{}\n"),
+        ("query-id corpus-id score\n", "{} {} {}\n"),
+        ("ko,en,label\n", "{},{},{}.0\n"),
+        ("", "{},{},{}\n"),
+        ("", "{} 0 {} {}\n"),
+        ("", "{}\tQ0\t{}\t{}\n"),
+    ],
+)
+def test_a_grade_of_zero_is_a_non_match(save, header, row):
+    path = save("qrels.txt", header + "".join(row.format(f"k{n}", f"e{n}", 2 - n) for n in range(3)))
+    assert pairs(path) == {(0, 1): ([[0, 0], [1, 1]], [[2, 2]])}
+
+
+def test_trecs_constant_and_grades_are_not_taken_for_ids(save):
+    assert pairs(save("a.txt", "1 0 3 1\n2 0 3 2\n"), ids=NUMBERED) == {(0, 1): ([[1, 3], [2, 3]], [])}
 
 
 def test_a_review_sheet_gives_only_its_answered_rows(save):
@@ -113,8 +135,8 @@ def test_no_links_is_no_error(save):
         ("k0,k1\nk1,k2\n", "stay within one source"),
         ("ko,en,label\nk0,e0,1\nk1,e1,0.7\n", "line 3: '0.7' in 'label' is not a label"),
         ("ko,en,gold\nk0,e0,1\nk1,e1,0\n", "column 'gold' looks like labels"),
-        ("k0 e0\nk1 e1\n", "needs two columns of ids"),
-        ("k0 e0\n", "needs two columns of ids"),
+        ("ko,en,label\nk0,e0,1\nk1,e1,2\n", "line 3: '2' in 'label' is not a label"),
+        ("k0\nk1\n", "needs two columns of ids"),
         ("x,y\nz,w\n", "1 of 1 links name an unknown id"),
     ],
 )
@@ -142,3 +164,13 @@ def test_abt_buy_reads_as_its_authors_saved_it():
     assert (len(abt), len(buy), len(known.links[0].matches), known.notes) == (1081, 1092, 1097, ())
     assert buy.table["text"].to_pylist().count("") == 441
     assert "®" in "".join(abt.table["text"].to_pylist())
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["amazon-google", "dblp-acm", "walmart-amazon"])
+def test_labelled_tables_give_their_matches_and_non_matches(name):
+    folder = DATA / "tables" / name
+    ids = {source: read_documents(source, folder / f"{source}.csv.gz").ids for source in name.split("-")}
+    labelled = pd.read_csv(folder / "train.tsv", sep="\t")
+    labels = labelled.drop_duplicates([*ids], keep="last")["label"]
+    assert [*map(len, pairs(folder / "train.tsv", ids=ids)[0, 1])] == [sum(labels == 1), sum(labels == 0)]

@@ -29,7 +29,7 @@ def serve(
     server: Server | None = None,
 ) -> None:
     """Answer searches over HTTP, and show a search page."""
-    for module in ("fastapi", "uvicorn"):
+    for module in ("fastapi", "httptools", "uvicorn"):
         require(module, extra="serve")
     from cst_indexer.folder.versions import Folder
     from cst_indexer.servers.store import store_for
@@ -40,6 +40,7 @@ def serve(
         sources = [source.name for source in live.searcher().snapshot.sources]
         app = create_app(live, LabelFile(labels, sources) if labels else None, [host, *(allow_host or [])])
         live.warm()
+        live.watch()
         if not ip_address(listener.getsockname()[0]).is_loopback:
             terminal.note(
                 "There is no password: whoever reaches this port can read every document.", "yellow"

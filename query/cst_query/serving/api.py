@@ -1,11 +1,13 @@
 """The JSON API."""
 
+from itertools import islice
 from typing import Any
 
 import orjson
 from fastapi import APIRouter, Response
 
 from cst_indexer.errors import InputError
+from cst_indexer.limits import MAX_K
 from cst_indexer.servers.store import ServerStore
 from cst_query.explaining import Explainer
 from cst_query.search.hits import COLUMNS
@@ -14,12 +16,13 @@ from cst_query.search.options import Options
 from cst_query.search.searcher import Searcher
 from cst_query.serving import schemas
 from cst_query.serving.live import LiveIndex
+from cst_query.serving.routing import QueuedRoute
 
 _HIT_COLUMNS = COLUMNS[1:]  # the query may be long, and the caller has it
 
 
 def api_routes(live: LiveIndex) -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(route_class=QueuedRoute)
 
     @router.get("/health", response_model=schemas.Health)
     def health() -> Response:
@@ -57,9 +60,10 @@ def _search(searcher: Searcher, body: schemas.SearchBody) -> Response:
         dict(
             zip(_HIT_COLUMNS, row[1:], strict=False), fields=dict(zip(show, row[len(COLUMNS) :], strict=True))
         )
-        for row in found.rows(show)
+        for row in islice(found.rows(show), body.offset, None)
     ]
-    return _answer(searcher, hits=hits, notes=found.notes)
+    next_offset = len(found) if len(found) == matcher.options.k < MAX_K else None
+    return _answer(searcher, hits=hits, next_offset=next_offset, notes=found.notes)
 
 
 def _request(searcher: Searcher, body: schemas.RequestBody) -> Response:
@@ -77,6 +81,5 @@ def _request(searcher: Searcher, body: schemas.RequestBody) -> Response:
 
 
 def _answer(searcher: Searcher, **content: Any) -> Response:
-    """Written directly: FastAPI's own check of an answer would cost another hop between threads."""
     answer = {"version": searcher.snapshot.version, **content}
     return Response(orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")

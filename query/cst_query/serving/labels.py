@@ -1,25 +1,36 @@
-"""The links file to which the search page adds its users' verdicts."""
+"""The links file to which the search page adds its users' labels."""
 
 import codecs
 import csv
 import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from threading import Lock
+from threading import RLock
 from typing import TypeAlias
 
 from cst_indexer.errors import CstError, InputError
 from cst_indexer.formulas import guard
 from cst_indexer.reading import read_table
-from cst_indexer.reading.labels import MATCH, UNANSWERED, read_labels
+from cst_indexer.reading.labels import MATCH, NON_MATCH, UNREADABLE, WITHDRAWN, meanings
+from cst_indexer.reading.table import quoted
 
 Ends: TypeAlias = frozenset[tuple[str, str]]
 """A pair's two documents, each as its source's name and its id."""
 
 _SEPARATORS = {".tsv": "\t", ".csv": ","}
 _LABEL = "label"
+_WORDS = {True: "1", False: "0", None: "withdrawn"}
+
+
+@dataclass(frozen=True)
+class PairLabels:
+    """A labels file's content."""
+
+    matches: Mapping[Ends, bool] = field(default_factory=dict)  # whether each labelled pair is a match
+    problem: str | None = None  # what could not be read
 
 
 class LabelFile:
@@ -29,40 +40,63 @@ class LabelFile:
         if path.suffix.lower() not in _SEPARATORS:
             raise InputError(f"{path}: labels go to a links file. End its name in .tsv or .csv.")
         self.path, self._sources, self._separator = path, sources, _SEPARATORS[path.suffix.lower()]
-        self._lock = Lock()
+        self._lock = RLock()
         self._stamp: tuple[int, int] | None = None
-        self._verdicts: dict[Ends, bool] = {}
+        self._labels = PairLabels()
+        self._clicks: dict[tuple[str, Ends], int] = {}  # each client's latest for each pair
         self._append(None)
-        self.verdicts()
 
-    def record(self, documents: Mapping[str, str], match: bool) -> None:
-        """`documents` has the pair's two ids, by source."""
+    def record(
+        self, documents: Mapping[str, str], match: bool | None, click: tuple[str, int] | None = None
+    ) -> None:
+        """`documents` has the pair's two ids, by source. A `match` of None takes its label back.
+
+        `click` is a client's name and its number for this label, since requests can overtake each other.
+        """
         if unknown := documents.keys() - set(self._sources):
             raise InputError(
                 f"{self.path} has no column for {unknown.pop()!r}. Restart with a new labels file."
             )
-        self._append({**documents, _LABEL: str(int(match))})
-
-    def verdicts(self) -> Mapping[Ends, bool]:
-        """Whether each labelled pair is a match, as the file stands now."""
         with self._lock:
-            status = self.path.stat() if self.path.exists() else None
-            stamp = (status.st_mtime_ns, status.st_size) if status and status.st_size else None
-            if stamp != self._stamp:
-                self._verdicts, self._stamp = self._read() if stamp else {}, stamp
-            return self._verdicts
+            if click:
+                key, number = (click[0], frozenset(documents.items())), click[1]
+                if number < self._clicks.get(key, number):
+                    return
+                self._clicks[key] = number
+            self._append({**documents, _LABEL: _WORDS[match]})
 
-    def _read(self) -> dict[Ends, bool]:
+    def current(self) -> PairLabels:
+        """As the file stands now. People edit it, and no mistake of theirs may stop a search."""
+        with self._lock:
+            try:
+                status = self.path.stat()
+                if (stamp := (status.st_mtime_ns, status.st_size)) != self._stamp:
+                    self._labels, self._stamp = self._read() if status.st_size else PairLabels(), stamp
+            except FileNotFoundError:
+                return PairLabels()
+            except (CstError, OSError) as error:
+                return PairLabels(problem=f"The labels cannot be shown. {error}")
+            return self._labels
+
+    def _read(self) -> PairLabels:
         table = read_table(self.path)
         if not len(table):
-            return {}
+            return PairLabels()
         ids = {name: table.ids(table.require(name)).to_pylist() for name in self._sources}
-        return {
-            frozenset({(one, ids[one][row]), (other, ids[other][row])}): label == MATCH
-            for row, label in enumerate(read_labels(table, table.require(_LABEL)).tolist())
+        cells = table.text(table.require(_LABEL))
+        labels = meanings(cells).tolist()
+        latest = {
+            frozenset({(one, ids[one][row]), (other, ids[other][row])}): label
+            for row, label in enumerate(labels)
             for one, other in combinations(self._sources, 2)
-            if label != UNANSWERED and ids[one][row] and ids[other][row]
+            if label in (MATCH, NON_MATCH, WITHDRAWN) and ids[one][row] and ids[other][row]
         }
+        matches = {ends: label == MATCH for ends, label in latest.items() if label != WITHDRAWN}
+        if UNREADABLE not in labels:
+            return PairLabels(matches)
+        row = labels.index(UNREADABLE)
+        typed = quoted([cells[row].as_py()])
+        return PairLabels(matches, f"{table.place(row)}: {typed} is not a label. Correct it to 1 or 0.")
 
     def _append(self, cells: Mapping[str, str] | None) -> None:
         """The file is read anew each time, as someone may have saved or removed it meanwhile."""

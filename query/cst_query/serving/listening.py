@@ -7,6 +7,9 @@ from fastapi import FastAPI
 
 from cst_core.workers import one_blas_thread
 from cst_indexer.errors import CstError
+from cst_query.serving.connections import TimedProtocol
+
+_GRACE_SECONDS = 3  # for the requests that are running when the server is told to stop
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -29,6 +32,15 @@ def url_of(listener: socket.socket) -> str:
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Answer until interrupted."""
-    config = uvicorn.Config(app, log_level="warning", access_log=False, server_header=False, ws="none")
+    config = uvicorn.Config(
+        app,
+        http=TimedProtocol,
+        ws="none",
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
     with one_blas_thread():
         uvicorn.Server(config).run([listener])

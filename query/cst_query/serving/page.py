@@ -1,6 +1,6 @@
 """The search page. Its parts are drawn here, so its script only asks for them and puts them in place."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,9 @@ from cst_query.report.rendering import templates
 from cst_query.report.samples import unlinked
 from cst_query.search.matching import Matcher
 from cst_query.serving import schemas
-from cst_query.serving.labels import Ends, LabelFile
+from cst_query.serving.labels import LabelFile, PairLabels
 from cst_query.serving.live import LiveIndex
+from cst_query.serving.routing import QueuedRoute
 
 MOST_HITS = 200
 
@@ -25,31 +26,33 @@ _SNIPPET_LENGTH = 260
 _STARTERS = 6
 _SUGGESTED_VALUES = 100
 _TEMPLATES = templates("cst_query.serving")
-_ASSETS = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_ASSETS = {
+    "page.css": "text/css",
+    "icon.svg": "image/svg+xml",
+    **dict.fromkeys(["page.js", "labels.js", "requests.js"], "text/javascript"),
+}
 
 
 def page_routes(live: LiveIndex, labels: LabelFile | None) -> APIRouter:
-    router = APIRouter(include_in_schema=False)
+    router = APIRouter(route_class=QueuedRoute, include_in_schema=False)
 
     @router.get("/")
     def page() -> Response:
         snapshot = live.searcher().snapshot
         return _html("page.html", snapshot=snapshot, directions=_directions(snapshot), labels=labels)
 
-    @router.get("/page/{name}")
-    def asset(name: str) -> Response:
-        if name not in _ASSETS:
-            return Response(status_code=404)
-        return Response(_TEMPLATES.get_template(name).render(), media_type=_ASSETS[name])
+    for name in _ASSETS:
+        router.get(f"/page/{name}")(_asset(name))
 
     @router.post("/page/hits")
     def hits(body: schemas.SearchBody) -> Response:
-        if body.k > MOST_HITS:
+        if body.offset + body.k > MOST_HITS:
             raise InputError(f"The page shows at most {MOST_HITS} hits.")
         matcher = Matcher(live.searcher(), body.options)
+        given = labels.current() if labels else None
         if body.id is None and body.text is None:
-            return _starters(matcher, labels)
-        return _hits(matcher, body, labels)
+            return _starters(matcher, given)
+        return _hits(matcher, body, given)
 
     @router.post("/page/explanation")
     def explanation(body: schemas.ExplainBody) -> Response:
@@ -66,17 +69,23 @@ def page_routes(live: LiveIndex, labels: LabelFile | None) -> APIRouter:
 
 
 def label_routes(live: LiveIndex, labels: LabelFile) -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(route_class=QueuedRoute)
 
     @router.post("/labels", status_code=204)
-    def label(body: schemas.LabelBody) -> None:
-        """Add to the labels file that two documents match, or that they do not."""
+    def label(body: schemas.LabelBody) -> Response:
+        """Add to the labels file that two documents match, or that they do not, or take this back."""
         scorer = live.searcher().scorer(body.source, body.to)
         scorer.source.row_of(body.id)
         scorer.target.row_of(body.target)
-        labels.record({scorer.source.name: body.id, scorer.target.name: body.target}, body.match)
+        documents = {scorer.source.name: body.id, scorer.target.name: body.target}
+        labels.record(documents, body.match, body.click)
+        return Response(status_code=204)
 
     return router
+
+
+def _asset(name: str) -> Callable[[], Response]:
+    return lambda: Response(_TEMPLATES.get_template(name).render(), media_type=_ASSETS[name])
 
 
 def _directions(snapshot: Snapshot) -> list[list[str]]:
@@ -96,22 +105,22 @@ def _suggested_values(target: Source) -> dict[str, list[str]]:
     return suggested
 
 
-def _starters(matcher: Matcher, labels: LabelFile | None) -> Response:
+def _starters(matcher: Matcher, labels: PairLabels | None) -> Response:
     source = matcher.scorer.source
-    ids = _waiting(matcher, labels.verdicts() if labels else {}, 0, _STARTERS)
+    ids = _to_review(matcher, labels, 0, _STARTERS)
     ids = ids or source.values("id", np.flatnonzero(matcher.scorer.askable)[:_STARTERS])
     excerpts = [Excerpt.of(source, id, length=120) for id in ids]
     return _html("starters.html", excerpts=excerpts, target=matcher.scorer.target.name, labels=labels)
 
 
-def _hits(matcher: Matcher, body: schemas.SearchBody, labels: LabelFile | None) -> Response:
+def _hits(matcher: Matcher, body: schemas.SearchBody, labels: PairLabels | None) -> Response:
     source, target = matcher.scorer.source, matcher.scorer.target
-    found, verdicts = matcher.search(body.id, body.text), labels.verdicts() if labels else {}
+    found, matches = matcher.search(body.id, body.text), labels.matches if labels else {}
     rows = [
         (
             hit,
             Excerpt.of(target, hit.target, length=_SNIPPET_LENGTH),
-            verdicts.get(frozenset({(source.name, hit.query), (target.name, hit.target)})),
+            matches.get(frozenset({(source.name, hit.query), (target.name, hit.target)})),
         )
         for hit in found
     ]
@@ -121,20 +130,25 @@ def _hits(matcher: Matcher, body: schemas.SearchBody, labels: LabelFile | None) 
         rows=rows,
         notes=found.notes,
         query=None if body.id is None else Excerpt.of(source, body.id),
-        following=[] if body.id is None else _waiting(matcher, verdicts, source.row_of(body.id) + 1, 1),
+        following=[] if body.id is None else _to_review(matcher, labels, source.row_of(body.id) + 1, 1),
         labels=labels,
         more=len(rows) == body.k < MOST_HITS,
     )
 
 
-def _waiting(matcher: Matcher, verdicts: Mapping[Ends, bool], start: int, count: int) -> list[str]:
-    """The ids of documents with no known or labelled partner, from a row on and then from the top."""
+def _to_review(matcher: Matcher, labels: PairLabels | None, start: int, count: int) -> list[str]:
+    """The ids of documents with no known or labelled partner, from a row on and then from the top.
+
+    Those that have a label already come after all that have none.
+    """
     source, target = matcher.scorer.source, matcher.scorer.target
-    matches = (dict(ends) for ends, match in verdicts.items() if match)
-    settled = {ends[source.name] for ends in matches if ends.keys() == {source.name, target.name}}
+    matched: dict[str, bool] = {}  # of each reviewed document
+    for ends, match in labels.matches.items() if labels else ():
+        if (pair := dict(ends)).keys() == {source.name, target.name}:
+            matched[pair[source.name]] = match or matched.get(pair[source.name], False)
     rows = unlinked(matcher)
-    ids = source.values("id", np.roll(rows, -np.searchsorted(rows, start))[: count + len(settled)])
-    return [id for id in ids if id not in settled][:count]
+    ids = source.values("id", np.roll(rows, -np.searchsorted(rows, start))[: count + len(matched)])
+    return sorted((id for id in ids if not matched.get(id)), key=matched.__contains__)[:count]
 
 
 def _html(template: str, **values: Any) -> Response:

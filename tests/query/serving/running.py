@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,19 +13,31 @@ MANUAL = Path(__file__).resolve().parents[3] / "docs" / "serve.md"
 
 
 @contextmanager
-def serving(index, *options):
-    """A client of the server, which must not complain while it runs."""
+def serving(index, *options, open_files=None):
+    """A client of the server, which must not complain while it runs. `client.process` is the server."""
     command = [sys.executable, "-m", "cst_search", "serve", index, "--port", "0", *options]
+    if open_files:
+        command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             said = process.stderr.readline()
             url = re.search(r"at (http://127\.0\.0\.1:\d+)", said)
             assert url, said
             with httpx.Client(base_url=url[1], trust_env=False, timeout=60) as client:
+                client.process = process
                 yield client
         finally:
             process.terminate()
-        assert not process.stderr.read()
+        complaints = process.stderr.read()
+        assert not complaints, complaints
+
+
+def wait_until(condition):
+    for _ in range(1_200):
+        if condition():
+            return
+        time.sleep(0.05)
+    raise AssertionError("It never happened.")
 
 
 def run_examples(client, wanted):

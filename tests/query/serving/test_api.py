@@ -47,6 +47,18 @@ def test_explanations_are_those_of_the_python_api(client, languages, query):
     assert schemas.ExplainAnswer(**answer).explanation == languages.explain("ko", target="en-661", **query)
 
 
+@pytest.mark.parametrize("query", [{"id": "ko-105"}, {"text": "올림픽 경기", "filters": ["year>=2020"]}])
+def test_the_pages_add_up_to_the_whole_list(client, query):
+    def page(**options):
+        return client.post("/search", json={"from": "ko", **query, **options}).json()
+
+    pages = [page(k=7)]
+    while offset := pages[-1]["next_offset"]:
+        pages.append(page(k=7, offset=offset))
+    assert len(pages) > 2 and [hit for each in pages for hit in each["hits"]] == page(k=100)["hits"]
+    assert page(offset=100)["hits"] == []
+
+
 def test_no_hits_come_with_a_reason(client):
     answer = client.post("/search", json={"from": "ko", "text": "!!!"}).json()
     assert answer["hits"] == [] and "no word" in answer["notes"][0]
@@ -77,13 +89,17 @@ def test_openapi_describes_the_api(client):
         ("/search", {"from": "ko"}, "either the id"),
         ("/search", {"from": "ko", "id": 7}, "no document with the id '7'"),
         ("/search", {"from": "ko", "text": "수" * 1_000_001}, "limit of 1,000,000"),
-        ("/search", {"from": "ko", "text": "\ud800"}, "text: "),
+        ("/search", {"from": "ko", "text": "\ud800"}, "The body: Invalid JSON"),
         ("/search", SWIMMING | {"k": 10_001}, "between 1 and 10,000"),
         ("/search", SWIMMING | {"min_probability": float("nan")}, "between 0 and 1"),
         ("/search", SWIMMING | {"filter": ["year>2020"]}, "filter: Extra inputs"),
         ("/search", SWIMMING | {"filters": ["year"]}, "not FIELD=VALUE"),
         ("/search", SWIMMING | {"show": ["colour"]}, "no field 'colour'"),
         ("/search", SWIMMING | {"score": "bm25"}, "'combined', 'cst' or 'blda'"),
+        ("/search", SWIMMING | {"offset": -1}, "offset: "),
+        ("/search", SWIMMING | {"offset": 5, "k": 0}, "at least 1"),
+        ("/search", SWIMMING | {"offset": 9_991}, "offset + k at most 10,000"),
+        ("/labels", SWIMMING | {"target": "en-661"}, "match: Field required"),
         ("/search", [], "The body: "),
         ("/explain", SWIMMING | {"target": "en-0"}, "en has no document"),
         ("/labels", SWIMMING | {"target": "ko-101", "match": True}, "en has no document"),

@@ -21,7 +21,7 @@ def test_any_id_is_read_back_and_the_last_label_counts(tmp_path, name):
         labels.record({"b": id, "a": "007"}, True)
     labels.record({"a": "007", "b": "7"}, False)
     assert read(labels.path, a=ids, b=ids) == {(0, 1): ([[0, n] for n in (0, 2, 3, 4, 5, 6, 7)], [[0, 1]])}
-    assert LabelFile(labels.path, ["a", "b"]).verdicts() == {
+    assert LabelFile(labels.path, ["a", "b"]).current().matches == {
         frozenset({("a", "007"), ("b", id)}): id != "7" for id in ids
     }
     assert "'=1+1" in labels.path.read_text("utf-8")
@@ -78,3 +78,29 @@ def test_a_full_disk_leaves_no_half_row(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert labels.path.read_text() == "a\tb\tlabel\n"
+
+
+def test_a_label_is_taken_back_and_given_again(tmp_path):
+    labels, pair = LabelFile(tmp_path / "labels.tsv", ["a", "b"]), {"a": "1", "b": "2"}
+    labels.record(pair, True)
+    labels.record(pair, None)
+    assert labels.current().matches == {} == read(labels.path, a=["1"], b=["2"])
+    labels.record(pair, False)
+    assert read(labels.path, a=["1"], b=["2"]) == {(0, 1): ([], [[0, 0]])}
+
+
+def test_a_click_that_was_overtaken_is_ignored(tmp_path):
+    labels = LabelFile(tmp_path / "labels.tsv", ["a", "b"])
+    labels.record({"a": "1", "b": "1"}, False, ("page", 3))
+    labels.record({"a": "1", "b": "1"}, True, ("page", 1))
+    labels.record({"a": "1", "b": "2"}, True, ("page", 2))
+    labels.record({"a": "1", "b": "2"}, False, ("other page", 1))
+    assert labels.path.read_text().splitlines()[1:] == ["1\t1\t0", "1\t2\t1", "1\t2\t0"]
+
+
+def test_a_mistyped_label_costs_only_its_row(tmp_path):
+    path = tmp_path / "labels.tsv"
+    path.write_text("a\tb\tlabel\n1\t1\tyse\n1\t2\t1\n")
+    labels = LabelFile(path, ["a", "b"]).current()
+    assert labels.matches == {frozenset({("a", "1"), ("b", "2")}): True}
+    assert "line 2: 'yse' is not a label" in labels.problem

@@ -1,11 +1,14 @@
 // The page's state lives in the address's fragment, so links, reloading and the back button all work.
 // Only HTML that the server's templates have escaped goes into the page.
 
+import { drawLabels, forgetSavedLabels, toggleLabel } from "./labels.js";
+import { post } from "./requests.js";
+
 const TYPING_PAUSE = 200; // milliseconds
 const MORE_HITS = 10;
 
-const [direction, query, filters, filterForm, results, problem] = [
-  "direction", "query", "filters", "filter", "results", "problem",
+const [direction, query, filters, filterForm, results, problem, announcement] = [
+  "direction", "query", "filters", "filter", "results", "problem", "announcement",
 ].map((id) => document.getElementById(id));
 
 let shown; // the search whose hits are on the page
@@ -32,17 +35,8 @@ function go(changes, { replace = false } = {}) {
   draw();
 }
 
-async function post(path, body, signal) {
-  const request = { method: "POST", headers: { "Content-Type": "application/json" }, signal };
-  const response = await fetch(path, { ...request, body: JSON.stringify(body) }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The server does not answer. Is `cst serve` still running?");
-  });
-  if (response.ok) return response.text();
-  const failure = await response.json().catch(() => ({}));
-  throw new Error(failure.detail ?? `The server failed with status ${response.status}.`);
-}
-
 function complain(error) {
+  if (error.name === "AbortError") return; // a later request has taken its place
   problem.textContent = error.message;
   problem.hidden = false;
   problem.scrollIntoView({ block: "nearest" });
@@ -64,7 +58,7 @@ function filterChip(filter) {
   return chip;
 }
 
-async function draw(k = MORE_HITS) {
+async function draw() {
   clearTimeout(typing);
   pending.abort();
   const { signal } = (pending = new AbortController());
@@ -72,12 +66,15 @@ async function draw(k = MORE_HITS) {
   const ends = { from: state.from, to: state.to };
   const question = { ...ends, [state.mode]: state.query.trim() || undefined };
   drawControls(state);
+  forgetSavedLabels();
   results.ariaBusy = true;
+  announcement.textContent = "";
   try {
     if (fieldsOf !== state.to) filterForm.innerHTML = await post("page/fields", ends, signal);
     fieldsOf = state.to;
-    results.innerHTML = await post("page/hits", { ...question, k, filters: state.filters }, signal);
-    shown = { question, k };
+    results.innerHTML = await post("page/hits", { ...question, k: MORE_HITS, filters: state.filters }, signal);
+    shown = { question, k: MORE_HITS, filters: state.filters };
+    hitsChanged();
     problem.hidden = true;
   } catch (error) {
     if (signal.aborted) return;
@@ -87,6 +84,36 @@ async function draw(k = MORE_HITS) {
   results.ariaBusy = false;
 }
 
+// Only adds hits, so that those on the page keep their open panels, and the button its focus.
+async function showMore(button) {
+  if (results.ariaBusy === "true") return; // another search is about to replace these hits
+  pending.abort();
+  const { signal } = (pending = new AbortController());
+  const k = shown.k + MORE_HITS;
+  const answer = document.createElement("template");
+  answer.innerHTML = await post("page/hits", { ...shown.question, k, filters: shown.filters }, signal);
+  const present = new Set(hitsIn(results).map((hit) => hit.dataset.target));
+  const added = hitsIn(answer.content).filter((hit) => !present.has(hit.dataset.target));
+  results.querySelector("ol").append(...added);
+  if (!answer.content.querySelector("[data-action=more]")) {
+    if (document.activeElement === button) (added[0] ?? hitsIn(results).at(-1)).focus();
+    button.remove();
+  }
+  shown.k = k;
+  hitsChanged();
+}
+
+function hitsIn(parent) {
+  return [...parent.querySelectorAll(".hit")];
+}
+
+function hitsChanged() {
+  const count = hitsIn(results).length;
+  const summary = `${count} ${count === 1 ? "hit" : "hits"} in ${shown.question.to}.`;
+  announcement.textContent = count ? summary : (document.getElementById("no-hits")?.textContent ?? "");
+  drawLabels(shown.question);
+}
+
 function turn(from, to) {
   const state = readState(); // an id belongs to one source, and a filter to the other
   const query = state.mode === "id" && from !== state.from ? { query: "" } : {};
@@ -94,19 +121,20 @@ function turn(from, to) {
 }
 
 const actions = {
-  more: () => draw(shown.k + MORE_HITS),
+  more: showMore,
+  label: toggleLabel,
   open: (button) => go({ query: button.dataset.id }),
 
   async explain(button, hit) {
     const panel = hit.querySelector(".explanation");
-    panel.innerHTML ||= await post("page/explanation", { ...shown.question, target: hit.dataset.target });
-    panel.hidden = !panel.hidden;
-    button.ariaExpanded = !panel.hidden;
-  },
-
-  async label(button, hit) {
-    await post("labels", { ...shown.question, target: hit.dataset.target, match: button.dataset.match === "true" });
-    for (const each of button.parentElement.children) each.ariaPressed = each === button;
+    const open = button.ariaExpanded !== "true";
+    button.ariaExpanded = open;
+    try {
+      if (open) panel.innerHTML ||= await post("page/explanation", { ...shown.question, target: hit.dataset.target });
+    } finally {
+      button.ariaExpanded = button.ariaExpanded === "true" && Boolean(panel.innerHTML); // a later click counts
+      panel.hidden = button.ariaExpanded !== "true";
+    }
   },
 };
 

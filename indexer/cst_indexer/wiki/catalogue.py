@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cst_core.arrays import Ints, Keys
 
 
-ENTRY = np.dtype([("page", "i4"), ("title", "u8"), ("redirect", "u8"), ("signs", "u1")])
+ENTRY = np.dtype([("page", "i4"), ("title", "u8"), ("variant", "u8"), ("redirect", "u8"), ("signs", "u1")])
 NOTICE = np.dtype([("page", "i4"), ("template", "u8")])
 CALL = np.dtype([("caller", "u8"), ("callee", "u8")])
 
@@ -23,7 +23,7 @@ NOWHERE = 0
 
 @dataclass(frozen=True)
 class Listing:
-    entries: NDArray  # ENTRY for each article and redirect; `redirect` is 0 for an article
+    entries: NDArray  # ENTRY for each article and redirect; `redirect` and `variant` may be 0
     notices: NDArray  # NOTICE for each template that may say what kind of page uses it
     calls: NDArray  # CALL for each template that uses or redirects to another
 
@@ -50,6 +50,9 @@ class Catalogue:
 
     @classmethod
     def of(cls, entries: NDArray) -> Catalogue:
+        variants = entries[entries["variant"] != 0]
+        variants["title"] = variants["variant"]
+        entries = np.concatenate([entries, variants])
         entries = entries[np.argsort(entries["title"], kind="stable")]
         is_redirect = entries["redirect"] != 0
         catalogue = cls(entries["title"].copy(), np.where(is_redirect, NOWHERE, entries["page"]))

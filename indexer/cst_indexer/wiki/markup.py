@@ -25,8 +25,14 @@ _EXTERNAL_LINK = re.compile(
     r"\[(?:https?:|ftp:|mailto:|//)[^\s\[\]]*+ ?((?:[^\[\]\n]++|\[\[[^\[\]]*+\]\]|\[[^\[\]\n]*+\])*+)\]"
 )
 _ADDRESS = re.compile(r"https?://[!#-;=?-Z^-z~]*+")
-_VARIANTS = re.compile(r"-\{(?:\w\|)?(?:[a-z]{2}(?:-[a-z]+)?:([^{};]*+)[^{}]*+|([^{}]*+))\}-")
-_EMPHASIS = re.compile(r"''+")
+_VARIANTS = re.compile(r"-\{(?:([-\w; ]*+)\|)?([^{}]*+)\}-")
+_VARIANT = re.compile(
+    r"(?:^|;|=>)\s*+((?:zh|sr|kk|uz|ku|tg|gan|crh|wuu|sh)(?:-[a-zA-Z]+)?)\s*+:((?:&#?\w++;|[^;])*+)"
+)
+_PREFERRED = ("zh-cn", "zh-hans")
+_EMPHASISED = re.compile(r"''.*")
+_QUOTES = re.compile(r"(''+)")
+_EMPHASIS = "\x04"  # stands for the quotes until the markup that depends on a line's first sign is gone
 _SWITCH = re.compile(r"__([^\W\d_]++(?:_[^\W\d_]++)*+)__")
 _AS_TEXT = {ord(sign): f"&#{ord(sign)};" for sign in "[]{}<>|'=*_!:"}
 
@@ -46,17 +52,44 @@ def strip_opaque(text: str) -> str:
         if name in ("nowiki", "pre"):
             kept.append(text[position : closing.start()].translate(_AS_TEXT))
         position = closing.end()
+        if text.startswith("'", position):
+            kept.append("<wbr>")  # keeps the quotes on its two sides apart
     return "".join(kept) + text[position:]
 
 
 def strip_markup(text: str) -> str:
     """Take the result of `strip_opaque` the rest of the way."""
+    text = _EMPHASISED.sub(_mark_emphasis, text)
     text = _TABLE_ROW.sub("", _strip_tables("\n" + strip_templates(text)))
     text = _TAG.sub(lambda tag: " " if tag[1] else "", text)
     text = _ADDRESS.sub("", _EXTERNAL_LINK.sub(r"\1", text))
-    text = _VARIANTS.sub(r"\1\2", text)
+    text = _VARIANTS.sub(_one_variant, _VARIANTS.sub(_one_variant, text))  # they may nest
     text = _SWITCH.sub(lambda switch: "" if switch[1] == switch[1].upper() else switch[0], text)
-    return _EMPHASIS.sub("", text)
+    return text.replace(_EMPHASIS, "")
+
+
+def _mark_emphasis(line: re.Match[str]) -> str:
+    """As MediaWiki does, take the quotes that cannot be italics (2), bold (3) or both (5) for apostrophes."""
+    parts = _QUOTES.split(line[0])
+    runs = [len(run) for run in parts[1::2]]
+    spare = [run - 5 if run > 5 else int(run == 4) for run in runs]
+    bold = [number for number, run in enumerate(runs) if run in (3, 4)]
+    if bold and sum(run > 2 for run in runs) % 2 and (len(runs) - len(bold)) % 2:
+        # One bold mark is an apostrophe and italics: best after a one-letter word, else after any word.
+        parts[0] = line.string[max(line.start() - 2, 0) : line.start()]
+        before = {number: (parts[2 * number] + "'" * spare[number])[-2:].rjust(2) for number in bold}
+        spare[
+            min(bold, key=lambda number: (before[number][1].isspace(), not before[number][0].isspace()))
+        ] += 1
+    return "".join("'" * count + _EMPHASIS + words for count, words in zip(spare, parts[2::2], strict=True))
+
+
+def _one_variant(rule: re.Match[str]) -> str:
+    """What `-{zh-cn:内存; zh-tw:記憶體}-` shows. The flags H, T and - make a rule that shows nothing."""
+    if set((rule[1] or "").replace(";", " ").split()) & {"H", "T", "-"}:
+        return ""
+    variants = {code.lower(): words.strip() for code, words in _VARIANT.findall(rule[2])}
+    return next((variants[code] for code in (*_PREFERRED, *variants) if code in variants), rule[2])
 
 
 def switches(text: str) -> list[str]:

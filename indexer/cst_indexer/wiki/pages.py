@@ -61,9 +61,9 @@ def read_piece(site: Site, piece: Piece) -> Listing:
             prose = read_prose(wikitext, site) if wikitext else Prose()
             pages.append(Page(number, name, site.title(redirect), prose.text, prose.links, prose.categories))
             key, target = title_keys([name, site.title(redirect)])
-            entries.append(
-                (number, key, target if redirect else 0, disambiguation.signs(name, wikitext, prose))
-            )
+            variant = title_keys([spelling])[0] if (spelling := site.in_one_script(name)) else 0
+            signs = disambiguation.signs(name, wikitext, prose)
+            entries.append((number, key, variant, target if redirect else 0, signs))
             used += [(number, key) for key in title_keys(map(site.template, notices(wikitext)))]
         elif namespace == TEMPLATE:
             called += _template_calls(site, name, redirect, wikitext)

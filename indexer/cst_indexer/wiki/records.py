@@ -33,7 +33,7 @@ def make_records(site: Site, spool: Path) -> Records:
     pages = spooled_pages(spool)
     spool.unlink()
     titles = list({page.title for page in pages} | {link[0] for page in pages for link in page.links})
-    found = dict(zip(titles, Catalogue.open(spool.parent).find(title_keys(titles)).tolist(), strict=True))
+    found = _find(site, Catalogue.open(spool.parent), titles)
     entities = {title: site.identifier(page) for title, page in found.items() if page > 0}
 
     # A title occurs twice if a page was moved while the dump ran. The catalogue has chosen one.
@@ -48,6 +48,13 @@ def make_records(site: Site, spool: Path) -> Records:
         {page.id: _meanings(page, entities) for page in ambiguous if not page.redirect},
         [(-found[page.title], split_qualifier(page.title)[0]) for page in ambiguous],
     )
+
+
+def _find(site: Site, catalogue: Catalogue, titles: list[str]) -> dict[str, int]:
+    """As in MediaWiki, a title that no page has leads to the one that has it in another script."""
+    found = dict(zip(titles, catalogue.find(title_keys(titles)).tolist(), strict=True))
+    lost = {title: other for title in titles if not found[title] and (other := site.in_one_script(title))}
+    return found | dict(zip(lost, catalogue.find(title_keys(lost.values())).tolist(), strict=True))
 
 
 def json_lines(rows: Iterable[dict]) -> bytes:

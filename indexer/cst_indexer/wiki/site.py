@@ -23,6 +23,14 @@ LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?:-[a-z]+)*|simple")
 
 # Every wiki understands the English names beside its own.
 _CANONICAL = {"media": MEDIA, "file": FILE, "image": FILE, "template": TEMPLATE, "category": CATEGORY}
+_DOTTED_I = ("az", "kaa", "tr")
+_HAN = ("gan", "wuu", "zh")
+_CYRILLIC, _LATIN = "абвгдђежзијклмнопрстћуфхцчшљњџ", (*"abvgdđežzijklmnoprstćufhcčš", "lj", "nj", "dž")
+_SERBIAN = {
+    ord(case(letter)): case(latin)
+    for letter, latin in zip(_CYRILLIC, _LATIN, strict=True)
+    for case in (str.lower, str.title)
+}
 _QUALIFIED = re.compile(r"(.+?) ?[(（]([^()（）]+)[)）]")
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")
 
@@ -62,8 +70,17 @@ class Site:
         if not written.isascii():
             written = _DIRECTION_MARKS.sub("", written)
         title = " ".join(written.partition("#")[0].replace("_", " ").split())
-        initial = title[:1].upper()
+        # Title case, unlike upper case, leaves Georgian letters as they are.
+        initial = "İ" if title[:1] == "i" and self.name in _DOTTED_I else title[:1].title()
         return initial + title[1:] if self.capitalised and len(initial) == 1 else title
+
+    def in_one_script(self, title: str) -> str:
+        """What a title shares with its spellings in the wiki's other scripts; empty if it has just one."""
+        if self.name in _HAN:
+            from cst_indexer.words.folding import han_variants
+
+            return "#" + title.translate(han_variants())  # no real title has a #
+        return "#" + title.translate(_SERBIAN) if self.name in ("sr", "sh") else ""
 
     def split(self, title: str) -> tuple[int, str]:
         """A title's namespace, and its name there."""

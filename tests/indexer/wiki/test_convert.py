@@ -231,3 +231,15 @@ def test_real_dumps(tmp_path):
     assert [document["title"] for document in documents if markup.search(document["text"])] == []
     for anchor in rows_of(tmp_path / "anchors.ja.jsonl.gz"):
         assert anchor["context"][anchor["start"] :].startswith(anchor["mention"])
+
+
+@pytest.mark.parametrize(
+    ("language", "pages", "links"),
+    [
+        ("zh", {"甲": "[[計算機]]、[[後]]", "计算机": "乙", "后": "丙", "後": "丁"}, ["zh-2", "zh-4"]),
+        ("sr", {"Град": "[[Ljubljana]]", "Љубљана": "Град."}, ["sr-2"]),
+    ],
+)
+def test_a_link_finds_its_page_in_the_other_script(run, language, pages, links):
+    files = run(xml(language, pages))
+    assert files[f"{language}.jsonl.gz"][0]["links"] == links

@@ -39,12 +39,25 @@ def read(wikitext):
         ("__NOTOC__\n== Empty ==\n== Full ==\n=== Part ===\n* __init__\n----", "Full\nPart\n__init__"),
         ("<nowiki>[[a]] ''b''</nowiki> &lt;c&gt;&nbsp;d &copy x<y", "[[a]] ''b'' <c> d &copy x<y"),
         ("-{zh-hans:计算机;zh-hant:電腦}-和-{干}-", "计算机和干"),
+        ("-{zh-cn:内存; zh-tw:記憶體}-和-{ zh-tw : 軟體 ; zh-Hans : 软件 ; }-", "内存和软件"),
+        ("-{H|zh-cn:甲;zh-tw:乙}--{T|丙}-用-{A|zh-tw:-{丁}-}--{戊=>zh-cn:己}--{R|a:b}-", "用丁己a:b"),
+        ("L''''oliva''' e l'''olio''", "L'oliva e l'olio"),
+        ("Ada wrote ''Notes'''s end", "Ada wrote Notes's end"),
+        ("''''''a''''' ''{{b}}'' ''<math>c</math>'' d", "'a d"),
         ("Text\n[[de:Katze]] [[zh-min-nan:Niau]]", "Text"),
         ("[[Star Trek: Voyager]]\n[[:de:Katze|Katze]]", "Star Trek: Voyager\nKatze"),
     ],
 )
 def test_only_prose_is_left(wikitext, text):
     assert read(wikitext).text == text
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "title"),
+    [("ka", "მდინარე", "მდინარე"), ("tr", "ispanya", "İspanya"), ("en", "iris", "Iris"), ("de", "ß", "ß")],
+)
+def test_a_titles_first_letter_follows_its_wikis_rule(language, written, title):
+    assert Site.of(f'<mediawiki xml:lang="{language}">', Path("a.xml")).title(written) == title
 
 
 def test_links_know_their_place():

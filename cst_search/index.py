@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from cst_indexer.cluster import local_workers
 from cst_indexer.errors import InputError
@@ -11,7 +11,9 @@ from cst_indexer.folder.versions import Folder
 from cst_indexer.servers.address import Server
 from cst_indexer.servers.store import store_for
 from cst_query.explaining import Explainer, Explanation
-from cst_query.search.hits import Hits
+from cst_query.export import Export
+from cst_query.output import ResultList, input_paths
+from cst_query.search.hits import Hits, Shown
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options, Rerank, Score
 from cst_query.search.searcher import Searcher
@@ -30,10 +32,15 @@ class SearchOptions(TypedDict, total=False):
 
     k: int
     score: Score
-    filters: Sequence[str]
+    filter: str | Sequence[str]
+    filters: Sequence[str]  # another name for `filter`
     same: str
     min_probability: float
     rerank: Rerank
+    show: str | Sequence[str]
+    show_query: str | Sequence[str]
+    texts: bool
+    output: str | Path
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,7 +69,8 @@ class Index:
         **options: Unpack[SearchOptions],
     ) -> Hits:
         """The best matches of one of the source's documents, or of a text in its words."""
-        return Matcher(self.searcher, Options(source, to, **options)).search(id, text)
+        matcher, export = self._prepare(source, to, typed=text is not None, **options)
+        return export.delivered(matcher.search(id, text))
 
     def match(
         self,
@@ -71,11 +79,35 @@ class Index:
         ids: Sequence[str] | None = None,
         to: str | None = None,
         one_to_one: bool = False,
+        unmatched: str | Path | None = None,
         **options: Unpack[SearchOptions],
     ) -> Hits:
         """The best matches of each of the source's documents, or of those with these ids."""
-        matcher = Matcher(self.searcher, Options(source, to, one_to_one=one_to_one, **options))
-        return Hits.join([*matcher.batches()]) if ids is None else matcher.by_id(ids)
+        matcher, export = self._prepare(source, to, one_to_one=one_to_one, unmatched=unmatched, **options)
+        return export.delivered(Hits.join([*matcher.batches()]) if ids is None else matcher.by_id(ids))
+
+    def _prepare(
+        self,
+        source: str,
+        to: str | None,
+        *,
+        typed: bool = False,
+        filter: str | Sequence[str] = (),
+        show: str | Sequence[str] = (),
+        show_query: str | Sequence[str] = (),
+        texts: bool = False,
+        output: str | Path | None = None,
+        unmatched: str | Path | None = None,
+        **options: Any,
+    ) -> tuple[Matcher, Export]:
+        filters = [*_listed(filter), *_listed(options.pop("filters", ()))]
+        matcher = Matcher(self.searcher, Options(source, to, filters=filters, **options))
+        asking, shown = (
+            None if typed else matcher.scorer.source,
+            Shown(_listed(show), _listed(show_query), texts),
+        )
+        inputs = input_paths(self.searcher.snapshot)
+        return matcher, Export.of(asking, matcher.scorer.target, shown, inputs, output, unmatched)
 
     def explain(
         self,
@@ -92,9 +124,11 @@ class Index:
             raise InputError("Give the id of the target to explain.")
         return Explainer(self.searcher, self.searcher.scorer(source, to, score)).explain(id, text, target)
 
-    def topics(self, words: int = WORDS_SHOWN) -> list[Topic]:
-        """Each topic's likeliest words in each source."""
-        return Topics(self.searcher.snapshot, words).all()
+    def topics(
+        self, words: int = WORDS_SHOWN, *, by: str | None = None, between: tuple[str, str] | None = None
+    ) -> ResultList[Topic]:
+        """Each topic's likeliest words in each source; with `by`, each group's leading topics."""
+        return Topics(self.searcher.snapshot, words).listing(by, between)
 
     def link(
         self,
@@ -106,12 +140,12 @@ class Index:
         anchors: "Data | None" = None,
         score: Score = "combined",
         explain: bool = False,
-    ) -> "list[Link]":
+    ) -> "ResultList[Link]":
         """The entity that each mention stands for. To link one mention at a time, keep a `linker`."""
-        from cst_query.linking import read_mentions
+        from cst_query.linking import COLUMNS, Link, read_mentions
 
         linker = self.linker(source, to=to, aliases=aliases, anchors=anchors, score=score)
-        return [*linker.link(read_mentions(mentions), explain)]
+        return ResultList(linker.link(read_mentions(mentions), explain), COLUMNS, Link.row)
 
     def linker(
         self,
@@ -148,18 +182,28 @@ class Index:
         return cross_validate(self.searcher, folds, tables, trial)
 
     def review(
-        self, path: str | Path, count: int = 50, *, source: str | None = None, to: str | None = None
+        self,
+        path: str | Path,
+        count: int = 50,
+        *,
+        source: str | None = None,
+        to: str | None = None,
+        show: str | Sequence[str] = (),
     ) -> "Sheet":
         """Write a sheet of the pairs whose answer would teach most. Once filled, it is a links file."""
         from cst_query.review import write_sheet
 
-        return write_sheet(self.searcher, Path(path), count, source, to)
+        return write_sheet(self.searcher, Path(path), count, source, to, _listed(show))
 
     def report(self, path: str | Path, *, by: str | None = None) -> None:
         """Write one HTML file about the index, which needs no network."""
         from cst_query.report import write_report
 
         write_report(self.searcher, Path(path), by)
+
+
+def _listed(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
 
 
 def open(path: str | Path, *, server: Server | None = None, threads: int | None = None) -> Index:

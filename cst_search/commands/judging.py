@@ -8,7 +8,7 @@ from typer import Option
 from cst_indexer.errors import InputError
 from cst_search import terminal
 from cst_search.commands.options import FormatName, IndexPath, Output, ScoreName, Threads, To
-from cst_search.commands.session import emit, searching
+from cst_search.commands.session import emit, result_file, searching
 
 if TYPE_CHECKING:
     from cst_query.evaluation import Evaluation
@@ -39,16 +39,15 @@ def evaluate(
     if not links and folds is None:
         raise InputError("Give the right answers with --links FILE, or cross-validate with --folds 5.")
     from cst_query import evaluation
-    from cst_query.output import format_of
 
-    format = format_of(output, format) if output else format  # refused before the long work, not after
     trial = evaluation.Trial(source, to, score, k, precision)
     with searching(index, threads) as searcher:
+        file = result_file(output, format, "evaluation", searcher.snapshot, *links or ())
         if folds is None:
             result = evaluation.evaluate(searcher, links or (), trial)
         else:
             result = evaluation.cross_validate(searcher, folds, links or (), trial)
-    emit(["measure", "value"], result.figures.items(), format, output)
+    emit(["measure", "value"], result.figures.items(), format, file)
     terminal.note("\n".join([*result.notes, _advice(result)]))
 
 
@@ -64,18 +63,22 @@ def _advice(result: "Evaluation") -> str:
 def review(
     index: IndexPath,
     output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="The sheet to write: .csv, .tsv or .jsonl.")
+        Path,
+        Option("--output", "-o", metavar="FILE", help="The sheet to write: .xlsx, .csv, .tsv or .jsonl."),
     ],
-    count: Annotated[int, Option("-n", metavar="N", help="How many pairs to ask about.")] = 50,
+    count: Annotated[int, Option("--count", "-n", metavar="N", help="How many pairs to ask about.")] = 50,
     source: Asking = None,
     to: To = None,
+    show: Annotated[
+        list[str] | None, Option(metavar="FIELD", help="Add this field of both sides. May be repeated.")
+    ] = None,
     threads: Threads = None,
 ) -> None:
     """Write the pairs whose answer would teach most, as a sheet to label."""
     from cst_query.review import write_sheet
 
     with searching(index, threads) as searcher:
-        sheet = write_sheet(searcher, output, count, source, to)
+        sheet = write_sheet(searcher, output, count, source, to, show or ())
     terminal.note(
         f"Wrote {len(sheet):,} pairs to {output}. Under `label`, put 1 for a match and 0 for none. "
         f"Then run `cst index` again, with --links {output} beside your other links."

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from cst_indexer.errors import InputError
 from cst_search import terminal
 from cst_search.commands.options import FormatName, From, IndexPath, Output, ScoreName, Threads, To
-from cst_search.commands.session import emit, searching
+from cst_search.commands.session import emit, result_file, searching
 
 if TYPE_CHECKING:
     from cst_query.linking import Link
@@ -46,19 +46,20 @@ def link(
     else:
         raise InputError("Give either a file of mentions, or --mention with its --context.")
     with searching(index, threads) as searcher:
+        file = result_file(output, format, "table of links", searcher.snapshot, mentions, aliases, anchors)
         linker = Linker.of(searcher, source, to, score=score, aliases=aliases, anchors=anchors)
         for note in (*asked.notes, *linker.notes):
             terminal.note(note)
         links = linker.link(asked, explain)
         if not explain:
-            emit(COLUMNS, (each.row() for each in links), format, output)
+            emit(COLUMNS, (each.row() for each in links), format, file)
         elif mention is not None and output is None and format in (None, "table"):
             (only,) = links
             emit(COLUMNS, [only.row()], "table")
             print()
             emit(_REASON_COLUMNS[3:], (row[3:] for row in _reason_rows([only])), "table")
         else:
-            emit(_REASON_COLUMNS, _reason_rows(links), format, output)
+            emit(_REASON_COLUMNS, _reason_rows(links), format, file)
 
 
 def _reason_rows(links: Iterable["Link"]) -> Iterator[tuple[Any, ...]]:

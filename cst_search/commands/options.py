@@ -1,7 +1,10 @@
 """The arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -12,7 +15,10 @@ From = Annotated[str, Option("--from", metavar="NAME", help="The source that ask
 To = Annotated[str | None, Option(metavar="NAME", help="The source to search, if there are more than two.")]
 ScoreName = Annotated[Score, Option("--score", help="What to rank by.")]
 Output = Annotated[
-    Path | None, Option("--output", "-o", help="Write to this file; its extension sets the format.")
+    Path | None,
+    Option(
+        "--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .jsonl, .xlsx, .parquet or .txt file."
+    ),
 ]
 FormatName = Annotated[
     Literal["table", "jsonl", "tsv", "csv"] | None,
@@ -23,3 +29,22 @@ ClusterAddress = Annotated[
     str | None,
     Option("--cluster", metavar="ADDRESS", help="Share the work with this Dask scheduler's workers."),
 ]
+
+
+def gathered(name: str, gather: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Replace a function's parameter by the options that `gather` makes its value from."""
+    options = inspect.signature(gather).parameters
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def wrapped(**given: Any) -> Any:
+            value = gather(**{option: given.pop(option) for option in options if option in given})
+            return function(**given, **{name: value})
+
+        own = [each for each in inspect.signature(function).parameters.values() if each.name != name]
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *options.values())]
+        wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapped.__annotations__ = {each.name: each.annotation for each in parameters}
+        return wrapped
+
+    return decorate

@@ -1,8 +1,9 @@
 """`cst search` and `cst match`."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -18,80 +19,109 @@ from cst_search.commands.options import (
     ScoreName,
     Threads,
     To,
+    gathered,
 )
 from cst_search.commands.servers import with_server
-from cst_search.commands.session import emit, searching
+from cst_search.commands.session import searching, standard_output
 
 if TYPE_CHECKING:
-    from cst_query.output import Format
+    from cst_query.export import Export
     from cst_query.search.hits import Hits
     from cst_query.search.matching import Matcher
 
-K = Annotated[int, Option("-k", metavar="N", help="Hits per query.")]
-Filters = Annotated[
-    list[str] | None,
-    Option("--filter", metavar="EXPR", help="Such as 'year>=2020' or 'group=apple'. May be repeated."),
-]
-Same = Annotated[
-    str | None,
-    Option(
-        metavar="FIELD",
-        help="Keep targets that agree with the query in this field; '' lifts the index's own.",
-    ),
-]
-MinProbability = Annotated[float, Option(metavar="P", help="Drop hits that are less likely.")]
-Reranking = Annotated[Rerank | None, Option(help="Re-rank by the documents' own links.")]
-Show = Annotated[
-    list[str] | None, Option(metavar="FIELD", help="Add the target's field as a column. May be repeated.")
-]
+
+def _options(
+    source: From,
+    to: To = None,
+    k: Annotated[int, Option("-k", metavar="N", help="Hits per query.")] = 10,
+    score: ScoreName = "combined",
+    filters: Annotated[
+        list[str] | None,
+        Option("--filter", metavar="EXPR", help="Such as 'year>=2020' or 'group=apple'. May be repeated."),
+    ] = None,
+    same: Annotated[
+        str | None,
+        Option(
+            metavar="FIELD",
+            help="Keep targets that agree with the query in this field; '' lifts the index's own.",
+        ),
+    ] = None,
+    min_probability: Annotated[float, Option(metavar="P", help="Drop hits that are less likely.")] = 0.0,
+    rerank: Annotated[Rerank | None, Option(help="Re-rank by the documents' own links.")] = None,
+) -> Options:
+    return Options(source, to, k, score, filters or (), same, min_probability, rerank)
+
+
+@dataclass(frozen=True)
+class _Printing:
+    show: Annotated[
+        list[str] | None, Option(metavar="FIELD", help="Add the target's field as a column. May be repeated.")
+    ] = None
+    show_query: Annotated[
+        list[str] | None, Option(metavar="FIELD", help="Add the query's title or field. May be repeated.")
+    ] = None
+    texts: Annotated[bool, Option("--texts", help="Add both sides' titles and texts.")] = False
+    format: FormatName = None
+    output: Output = None
+
+    def export(self, matcher: "Matcher", typed: bool = False, unmatched: Path | None = None) -> "Export":
+        from cst_query.export import Export
+        from cst_query.output import input_paths
+        from cst_query.search.hits import Shown
+
+        shown, scorer = Shown(self.show or (), self.show_query or (), self.texts), matcher.scorer
+        asking, inputs = None if typed else scorer.source, input_paths(matcher.searcher.snapshot)
+        return Export.of(asking, scorer.target, shown, inputs, self.output, unmatched, self.format)
+
+    def emit(self, export: "Export", batches: Iterable["Hits"]) -> None:
+        notes: list[str] = []
+
+        def noted() -> Iterator["Hits"]:
+            for hits in batches:
+                notes.extend(hits.notes)
+                yield hits
+
+        with standard_output() as screen:
+            export.write(noted(), screen, self.format or "table")
+        for note in notes:
+            terminal.note(note)
 
 
 @with_server
+@gathered("printing", _Printing)
+@gathered("options", _options)
 def search(
     index: IndexPath,
-    source: From,
+    options: Options,
+    printing: _Printing,
     id: Annotated[str | None, Option("--id", metavar="ID", help="Search with this document.")] = None,
     text: Annotated[str | None, Option("--text", metavar="TEXT", help="Search with this text.")] = None,
-    to: To = None,
-    k: K = 10,
-    score: ScoreName = "combined",
-    filters: Filters = None,
-    same: Same = None,
-    min_probability: MinProbability = 0.0,
-    rerank: Reranking = None,
-    show: Show = None,
-    format: FormatName = None,
-    output: Output = None,
     threads: Threads = None,
     server: Server | None = None,
 ) -> None:
     """Find the best matches of one document, or of a text."""
     from cst_query.search.matching import Matcher
 
-    options = Options(source, to, k, score, filters or (), same, min_probability, rerank)
     with searching(index, threads, server=server) as searcher:
         matcher = Matcher(searcher, options)
+        export = printing.export(matcher, typed=text is not None)
         hits = matcher.search(id, text)
-    _emit_hits(matcher, [hits], show or [], format, output)
+    printing.emit(export, [hits])
 
 
 @with_server
+@gathered("printing", _Printing)
+@gathered("options", _options)
 def match(
     index: IndexPath,
-    source: From,
-    to: To = None,
-    k: K = 10,
-    score: ScoreName = "combined",
-    filters: Filters = None,
-    same: Same = None,
-    min_probability: MinProbability = 0.0,
-    rerank: Reranking = None,
+    options: Options,
+    printing: _Printing,
     one_to_one: Annotated[
         bool, Option("--one-to-one", help="Give each document one partner, or none.")
     ] = False,
-    show: Show = None,
-    format: FormatName = None,
-    output: Output = None,
+    unmatched: Annotated[
+        Path | None, Option(metavar="FILE", help="Also list the documents of both sides that are in no hit.")
+    ] = None,
     threads: Threads = None,
     cluster: ClusterAddress = None,
     server: Server | None = None,
@@ -99,33 +129,6 @@ def match(
     """Find the best matches of every document of a source."""
     from cst_query.search.matching import Matcher
 
-    options = Options(source, to, k, score, filters or (), same, min_probability, rerank, one_to_one)
     with searching(index, threads, cluster, server) as searcher:
-        matcher = Matcher(searcher, options)
-        _emit_hits(matcher, matcher.batches(), show or [], format, output)
-
-
-def _emit_hits(
-    matcher: "Matcher",
-    batches: Iterable["Hits"],
-    show: list[str],
-    format: "Format | None",
-    output: Path | None,
-) -> None:
-    from cst_query.search.hits import COLUMNS
-
-    show = [*dict.fromkeys(show)]
-    for field in show:
-        if field != "text":
-            matcher.scorer.target.field(field)
-    headings = [f"{field}_2" if field in COLUMNS else field for field in show]
-    notes: list[str] = []
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        for hits in batches:
-            notes.extend(hits.notes)
-            yield from hits.rows(show)
-
-    emit([*COLUMNS, *headings], rows(), format, output)
-    for note in notes:
-        terminal.note(note)
+        matcher = Matcher(searcher, replace(options, one_to_one=one_to_one))
+        printing.emit(printing.export(matcher, unmatched=unmatched), matcher.batches())

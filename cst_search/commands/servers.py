@@ -1,8 +1,5 @@
 """The options that name a server, and `cst publish`."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,28 +8,9 @@ from typer import Option
 from cst_indexer.errors import InputError
 from cst_indexer.servers.address import Credentials, Server
 from cst_search import terminal
-from cst_search.commands.options import IndexPath, Threads
+from cst_search.commands.options import IndexPath, Threads, gathered
 
 _SERVER = "Server"
-
-
-def _gathered(name: str, gather: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Replace a function's parameter by the options that `gather` makes its value from."""
-    options = inspect.signature(gather).parameters
-
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(function)
-        def wrapped(**given: Any) -> Any:
-            value = gather(**{option: given.pop(option) for option in options if option in given})
-            return function(**given, **{name: value})
-
-        own = [each for each in inspect.signature(function).parameters.values() if each.name != name]
-        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *options.values())]
-        wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        wrapped.__annotations__ = {each.name: each.annotation for each in parameters}
-        return wrapped
-
-    return decorate
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -54,7 +32,7 @@ def _credentials(
     return Credentials(api_key, username, password, ca_file, allow_http)
 
 
-with_credentials = _gathered("credentials", _credentials)
+with_credentials = gathered("credentials", _credentials)
 
 
 @with_credentials
@@ -73,7 +51,7 @@ def _server(
     return Server(es or opensearch or "", alias, "opensearch" if es is None else "elasticsearch", credentials)
 
 
-with_server = _gathered("server", _server)
+with_server = gathered("server", _server)
 
 
 @with_server

@@ -4,14 +4,15 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
-from cst_indexer.errors import InputError
+from cst_indexer.errors import InputError, writing
 from cst_search import terminal
 
 if TYPE_CHECKING:
     from cst_indexer.servers.address import Server
-    from cst_query.output import Format
+    from cst_indexer.snapshot import Snapshot
+    from cst_query.output import Format, ResultFile
     from cst_query.search.searcher import Searcher
 
 
@@ -30,15 +31,32 @@ def searching(
         yield Searcher(snapshot, store_for(snapshot, server), workers)
 
 
-def emit(
-    columns: Sequence[str], rows: Iterable[Sequence[Any]], format: "Format | None", output: Path | None = None
-) -> None:
-    from cst_query.output import format_of, open_output, write_rows
+def result_file(
+    output: Path | None, format: "Format | None", kind: str, snapshot: "Snapshot", *inputs: Path | None
+) -> "ResultFile | None":
+    """Call it before the long work: it refuses a file that may not be replaced."""
+    from cst_query.output import ResultFile, input_paths
 
-    if output is None:
-        write_rows(columns, rows, sys.stdout, format or "table")
-        sys.stdout.flush()
+    return ResultFile(output, kind, input_paths(snapshot, *inputs), format) if output else None
+
+
+def emit(
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    format: "Format | None",
+    file: "ResultFile | None" = None,
+) -> None:
+    from cst_query.output import print_tables, tables_of
+
+    if file:
+        file.write(tables_of(columns, rows))
         return
-    format = format_of(output, format)
-    with open_output(output) as file:
-        write_rows(columns, rows, file, format)
+    with standard_output() as screen:
+        print_tables(tables_of(columns, rows), screen, format or "table")
+
+
+@contextmanager
+def standard_output() -> Iterator[TextIO]:
+    with writing("The standard output"):
+        yield sys.stdout
+        sys.stdout.flush()

@@ -6,11 +6,10 @@ from typer import Argument, Option
 
 from cst_indexer.errors import InputError
 from cst_search.commands.options import FormatName, From, IndexPath, Output, ScoreName, To
-from cst_search.commands.session import emit, searching
+from cst_search.commands.session import emit, result_file, searching
 
 if TYPE_CHECKING:
     from cst_query.explaining import Explanation
-    from cst_query.topics import Topic
 
 
 def explain(
@@ -29,12 +28,13 @@ def explain(
     if len(ids) != (2 if text is None else 1):
         raise InputError("Give the query's id and the target's id, or --text and the target's id.")
     with searching(index) as searcher:
+        file = result_file(output, format, "explanation", searcher.snapshot)
         explainer = Explainer(searcher, searcher.scorer(source, to, score))
         explanation = explainer.explain(ids[0] if text is None else None, text, ids[-1])
     if output is None and format in (None, "table"):
         show_explanation(explanation, explainer.scorer.source.name, explainer.scorer.target.name)
     else:
-        emit(["kind", "name", "value", "query", "target"], _explanation_rows(explanation), format, output)
+        emit(["kind", "name", "value", "query", "target"], _explanation_rows(explanation), format, file)
 
 
 def show_explanation(explanation: "Explanation", source: str, target: str) -> None:
@@ -106,28 +106,9 @@ def topics(
 ) -> None:
     """List the topics, with each source's words side by side."""
     from cst_indexer.folder.versions import Folder
-    from cst_query.topics import Topics, pair_to_compare
+    from cst_query.topics import Topics
 
-    found = Topics(Folder(index).open(), words)
-    columns = ["topic", "share", *(source.name for source in found.snapshot.sources)]
-    if by is None:
-        if between:
-            raise InputError("--between compares two values of a field. Name the field with --by.")
-        emit(columns, map(_topic_row, found.all()), format, output)
-        return
-    groups = found.groups(by)
-    pair = pair_to_compare(groups, between)
-    listed = pair if between and pair else groups
-    rows = [
-        (group.name, group.documents, *_topic_row(topic))
-        for group in listed
-        for topic in found.leading(group)
-    ]
-    if pair:
-        both = f"{pair[0].name} & {pair[1].name}", pair[0].documents + pair[1].documents
-        rows += [(*both, *_topic_row(topic)) for topic in found.shared(*pair)]
-    emit(["group", "documents", *columns], rows, format, output)
-
-
-def _topic_row(topic: "Topic") -> tuple[Any, ...]:
-    return topic.number, topic.share, *(" ".join(words) for words in topic.words.values())
+    snapshot = Folder(index).open()
+    file = result_file(output, format, "list of topics", snapshot)
+    table = Topics(snapshot, words).listing(by, between).table()
+    emit([*table.columns], table.rows(), format, file)

@@ -20,6 +20,7 @@ from cst_indexer.limits import MAX_K
 from cst_indexer.reading import Data, KnownLinks, read_links
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.stores.local import LocalStore
+from cst_query.output import ResultTable, Tabular
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options, Score
 from cst_query.search.searcher import Searcher
@@ -47,7 +48,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Tabular):
     trial: Trial
     ranking: Ranking
     curve: Curve  # over probabilities; for the `blda` score, which has none, over scores
@@ -59,6 +60,9 @@ class Evaluation:
         """The lowest at which the wanted precision is reached, if it ever is."""
         exact = self.curve.threshold_for(self.trial.precision)
         return None if exact is None else math.floor(exact * _PRINTED_STEPS) / _PRINTED_STEPS
+
+    def table(self) -> ResultTable:
+        return ResultTable.of_rows(["measure", "value"], [*self.figures.items()])
 
     @property
     def figures(self) -> dict[str, float | None]:

@@ -1,8 +1,8 @@
 """The pairs whose answer would teach an index most, as a sheet that is a links file once labelled."""
 
 import heapq
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,9 +14,9 @@ from cst_core.combined.signals.content import SHARED_WORDS
 from cst_core.corpus import Links, pair_keys
 from cst_indexer.building.detours import with_detours
 from cst_indexer.errors import InputError
-from cst_indexer.reading import read_table
 from cst_indexer.sources.source import Source
-from cst_query.output import format_of, open_output, write_rows
+from cst_query.output import ResultFile, ResultTable, Tabular, input_paths
+from cst_query.output.documents import check_columns, document_columns, has_column
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options
 from cst_query.search.searcher import Searcher
@@ -34,12 +34,13 @@ _LABEL, _PROBABILITY = "label", "probability"
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Sheet(Tabular):
     """Pairs to ask about, the most instructive first."""
 
     sources: tuple[Source, Source]
     pairs: Ints  # [pairs, 2]: a row of each source
     probabilities: Floats  # [pairs]
+    show: Sequence[str] = ()  # fields, for each side that has them
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -59,6 +60,15 @@ class Sheet:
         probabilities = self.probabilities.astype(float).round(3).tolist()
         return [*zip(*ids, [None] * len(self), probabilities, *texts, strict=True)]
 
+    def table(self) -> ResultTable:
+        fields = [
+            (f"{source.name} {name}", *document_columns(source, [name], rows))
+            for name in dict.fromkeys(self.show)
+            for source, rows in zip(self.sources, self.pairs.T, strict=True)
+            if has_column(source, name)
+        ]
+        return ResultTable.of([*ResultTable.of_rows(self.columns, self.rows()).columns.items(), *fields])
+
 
 def write_sheet(
     searcher: Searcher,
@@ -66,17 +76,16 @@ def write_sheet(
     count: int = 50,
     source: str | None = None,
     target: str | None = None,
+    show: Sequence[str] = (),
 ) -> Sheet:
-    format = format_of(path)
-    if format == "table":
-        raise InputError(f"{path}: a text table cannot be read back. End the name in .csv, .tsv or .jsonl.")
-    _protect(Path(path).expanduser())
-    sheet = choose(searcher, count, source, target)
+    file = ResultFile(path, "review sheet", input_paths(searcher.snapshot))
+    if file.format == "table":
+        raise InputError(f"{path}: a text table cannot be read back. End the name in .xlsx, .csv or .tsv.")
+    check_columns(show, *searcher.snapshot.sources)
+    sheet = replace(choose(searcher, count, source, target), show=show)
     if not len(sheet):
         raise InputError("There is no pair left to ask about: no document has a best hit without a label.")
-    with open_output(path) as file:
-        write_rows(sheet.columns, sheet.rows(), file, format)
-        _protect(Path(path).expanduser())  # someone may have saved their answers meanwhile
+    file.write([sheet.table()])
     return sheet
 
 
@@ -160,17 +169,3 @@ def _representatives(doubts: Floats, words: Sparse, linked: Sparse) -> Iterator[
 def _excerpt(title: str, text: str) -> str:
     whole = f"{title}: {text}" if title and text else title or text
     return whole if len(whole) <= _EXCERPT else f"{whole[:_EXCERPT]}…"
-
-
-def _protect(path: Path) -> None:
-    """Only a sheet on which nobody has worked may be replaced."""
-    if path.is_file() and path.stat().st_size and not _is_blank_sheet(path):
-        raise InputError(f"{path} holds labels or other data, which would be lost. Choose another name.")
-
-
-def _is_blank_sheet(path: Path) -> bool:
-    try:
-        columns = read_table(path).columns
-    except InputError:
-        return False
-    return [*columns][2:-2] == [_LABEL, _PROBABILITY] and not any(columns[_LABEL].to_pylist())

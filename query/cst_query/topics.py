@@ -1,7 +1,8 @@
 """Topics with each source's words side by side, and the topics of groups of documents."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from cst_core.corpus import WORDS
 from cst_core.topics import TopicModel
 from cst_indexer.errors import InputError
 from cst_indexer.snapshot import Snapshot
+from cst_query.output import ResultList
 
 WORDS_SHOWN = 8
 MOST_GROUPS = 20_000
@@ -22,6 +24,12 @@ class Topic:
     number: int  # from 0; the same in every output
     share: float  # of the collection, or of the group, that it was asked for
     words: dict[str, list[str]]  # per source, likeliest first
+    group: str | None = None
+    documents: int | None = None  # in the group
+
+    def row(self) -> tuple[Any, ...]:
+        group = () if self.group is None else (self.group, self.documents)
+        return *group, self.number, self.share, *(" ".join(words) for words in self.words.values())
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,12 @@ class Group:
     name: str
     documents: int
     mix: Floats  # [topics]: the mean of their topic shares
+
+    def __and__(self, other: "Group") -> "Group":
+        """What two groups share: a topic's share is the smaller of theirs."""
+        return Group(
+            f"{self.name} & {other.name}", self.documents + other.documents, np.minimum(self.mix, other.mix)
+        )
 
 
 def topic_words(
@@ -61,6 +75,19 @@ class Topics:
         shares = _normalised(np.sum([mixes.sum(axis=0) for mixes in self._mixes], axis=0))
         return [self._topic(number, shares) for number in range(len(shares))]
 
+    def listing(self, by: str | None = None, between: tuple[str, str] | None = None) -> ResultList[Topic]:
+        """All topics; or each group's leading ones, and then those that two groups share."""
+        names = ["topic", "share", *(source.name for source in self.snapshot.sources)]
+        if by is None:
+            if between:
+                raise InputError("--between compares two values of a field. Name the field with --by.")
+            return ResultList(self.all(), names, Topic.row)
+        groups = self.groups(by)
+        pair = pair_to_compare(groups, between)
+        listed = [*(pair if between and pair else groups), *([pair[0] & pair[1]] if pair else [])]
+        topics = [topic for group in listed for topic in self.leading(group)]
+        return ResultList(topics, ["group", "documents", *names], Topic.row)
+
     def groups(self, field: str) -> list[Group]:
         """Largest first."""
         sums: dict[str, Floats] = defaultdict(lambda: np.zeros(len(self.words), np.float32))
@@ -84,17 +111,10 @@ class Topics:
         return [Group(name, sizes[name], _normalised(sums[name])) for name in names]
 
     def leading(self, group: Group, count: int = 5) -> list[Topic]:
-        return self._largest(group.mix, count)
-
-    def shared(self, first: Group, second: Group, count: int = 5) -> list[Topic]:
-        """A topic's share here is the smaller of the two groups' shares."""
-        return self._largest(np.minimum(first.mix, second.mix), count)
-
-    def _largest(self, shares: Floats, count: int) -> list[Topic]:
         return [
-            self._topic(number, shares)
-            for number in np.argsort(-shares, kind="stable")[:count].tolist()
-            if shares[number]
+            replace(self._topic(number, group.mix), group=group.name, documents=group.documents)
+            for number in np.argsort(-group.mix, kind="stable")[:count].tolist()
+            if group.mix[number]
         ]
 
     def _topic(self, number: int, shares: Floats) -> Topic:
@@ -102,7 +122,7 @@ class Topics:
 
 
 def pair_to_compare(groups: list[Group], names: tuple[str, str] | None = None) -> tuple[Group, Group] | None:
-    """The two named groups, or else the two whose topics overlap most."""
+    """The two named groups, or else the two whose topics overlap most. One document does not make a group."""
     if names:
         named = {group.name: group for group in groups}
         if missing := [name for name in names if name not in named]:
@@ -110,6 +130,7 @@ def pair_to_compare(groups: list[Group], names: tuple[str, str] | None = None) -
                 f"There is no group {missing[0]!r}. The largest are: {', '.join([*named][:10])}."
             )
         return named[names[0]], named[names[1]]
+    groups = [group for group in groups if group.documents > 1]
     if len(groups) < 2:
         return None
     mixes = np.array([group.mix for group in groups[:_COMPARED]])

@@ -101,7 +101,7 @@ def test_awkward_names_and_texts_survive_the_round_trip(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "count", "message"),
-    [("sheet.txt", 5, "read back"), ("sheet.xlsx", 5, "format"), ("sheet.csv", 0, "1 to 2,000")],
+    [("sheet.txt", 5, "read back"), ("sheet.pdf", 5, "format"), ("sheet.csv", 0, "1 to 2,000")],
 )
 def test_mistakes_are_named(languages, tmp_path, name, count, message):
     assert message in cst("review", languages.path, "-o", tmp_path / name, "-n", count, status=2).stderr

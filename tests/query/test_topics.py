@@ -21,7 +21,7 @@ def test_groups_about_different_things_lead_with_different_topics(languages):
 def test_two_groups_share_a_topic_as_far_as_the_lesser_has_it(jargon):
     topics = Topics(jargon.searcher.snapshot)
     first, second = pair_to_compare(topics.groups("company"))
-    best = topics.shared(first, second)[0]
+    best = topics.leading(first & second)[0]
     assert best.share == pytest.approx(max(map(min, first.mix, second.mix)), abs=1e-6)
     rows = cst_rows("topics", jargon.path, "--by", "company", "--between", first.name, second.name)
     assert {row["group"] for row in rows} == {first.name, second.name, f"{first.name} & {second.name}"}

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import permutations, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO
@@ -15,7 +16,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from cst_core.workers import ONE_THREAD, Workers
-from cst_indexer.errors import CstError, InputError
+from cst_indexer.destination import Destination
+from cst_indexer.errors import InputError, writing
 from cst_indexer.wiki.dumps import sort_dumps
 from cst_indexer.wiki.processes import Processes, spawn
 from cst_indexer.wiki.records import json_lines, make_records, tsv_lines
@@ -37,7 +39,12 @@ def convert(dumps: Sequence[Path], folder: Path, workers: Workers = ONE_THREAD) 
     """Write each wiki's articles, aliases and anchors into `folder`, and the links between the wikis."""
     sorted_dumps, unused = sort_dumps(dumps)
     rows: dict[str, int] = {}
-    with _staging(folder) as scratch, spawn(workers) as processes:
+    names = [each.site.name for each in sorted_dumps]
+    files = [
+        *(file for name in names for file in _files_of(name)),
+        *starmap(_links_file, permutations(names, 2)),
+    ]
+    with _staging(folder, files, dumps) as scratch, spawn(workers) as processes:
         wikis = {
             each.site.name: read_wiki(each, scratch / each.site.name, processes) for each in sorted_dumps
         }
@@ -53,9 +60,17 @@ def convert(dumps: Sequence[Path], folder: Path, workers: Workers = ONE_THREAD) 
     return Conversion({folder / name: count for name, count in rows.items()}, notes)
 
 
+def _files_of(wiki: str) -> tuple[str, str, str]:
+    return f"{wiki}.jsonl.gz", f"anchors.{wiki}.jsonl.gz", f"aliases.{wiki}.tsv"
+
+
+def _links_file(left: str, right: str) -> str:
+    return f"links.{left}-{right}.tsv"
+
+
 def _write_wiki(wiki: Wiki, scratch: Path, processes: Processes) -> dict[str, int]:
     site = wiki.dumps.site
-    files = f"{site.name}.jsonl.gz", f"anchors.{site.name}.jsonl.gz", f"aliases.{site.name}.tsv"
+    files = _files_of(site.name)
     wiki.catalogue.marking(wiki.disambiguations).save(wiki.folder)
     counts = np.zeros(3, np.int64)
     meanings: dict[int, list[str]] = {}
@@ -83,7 +98,7 @@ def _write_wiki(wiki: Wiki, scratch: Path, processes: Processes) -> dict[str, in
 def _write_links(left: Wiki, right: Wiki, pages: Ints, scratch: Path) -> dict[str, int]:
     pages = pages[~np.isin(pages[:, 0], left.disambiguations) & ~np.isin(pages[:, 1], right.disambiguations)]
     ours, theirs = left.dumps.site, right.dumps.site
-    name = f"links.{ours.name}-{theirs.name}.tsv"
+    name = _links_file(ours.name, theirs.name)
     with _create(scratch, name, tsv_lines([(ours.name, theirs.name)])) as file:
         file.write(tsv_lines((ours.identifier(one), theirs.identifier(other)) for one, other in pages))
     return {name: len(pages)}
@@ -99,7 +114,7 @@ def _create(scratch: Path, name: str, start: bytes) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _staging(folder: Path) -> Iterator[Path]:
+def _staging(folder: Path, files: Sequence[str], dumps: Sequence[Path]) -> Iterator[Path]:
     """A scratch folder on the same disk. Its finished files move into `folder` if nothing went wrong."""
     is_new = not folder.exists()
     try:
@@ -108,12 +123,11 @@ def _staging(folder: Path) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"Cannot write into {folder}: {error.strerror}. Choose another folder.") from error
     try:
-        with scratch as name:
+        with writing(folder), scratch as name:
+            destinations = {file: Destination(folder / file, "conversion", dumps) for file in files}
             yield Path(name)
             for file in Path(name).glob(f"*{_UNFINISHED}"):
-                file.replace(folder / file.stem)
-    except OSError as error:
-        raise CstError(f"Could not finish writing into {folder}: {error.strerror}.") from error
+                destinations[file.stem].accept(file)
     finally:
         if is_new:
             with suppress(OSError):  # it stays unless it is empty

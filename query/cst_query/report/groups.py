@@ -26,7 +26,7 @@ class Comparison:
         groups, listed = topics.groups(field), topics.all()
         closest = pair_to_compare(groups)
         leading = [listed[number] for number in _leading(groups[:_GROUPS])]
-        shared = topics.shared(*closest) if closest else []
+        shared = topics.leading(closest[0] & closest[1]) if closest else []
         return cls(field, len(groups), groups[:_GROUPS], leading, closest, shared)
 
     @property

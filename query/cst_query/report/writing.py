@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from cst_core.corpus import count_matches
+from cst_indexer.destination import Destination
 from cst_indexer.errors import InputError
-from cst_query.output import open_output
+from cst_query.output import input_paths
 from cst_query.report.charts import convergence
 from cst_query.report.groups import Comparison, likely_field
 from cst_query.report.quality import directions
@@ -23,7 +24,7 @@ def write_report(searcher: Searcher, path: str | Path, by: str | None = None) ->
     snapshot, topics = searcher.snapshot, Topics(searcher.snapshot)
     model, field = snapshot.model, by or likely_field(snapshot)
     histories = ("Bilingual LDA", "sweep", model.blda.history), ("CST", "round", model.cst.history)
-    with open_output(path) as file:
+    with Destination(Path(path), "report", input_paths(snapshot)).open() as file:
         page = (
             templates()
             .get_template("report.html")
@@ -41,4 +42,4 @@ def write_report(searcher: Searcher, path: str | Path, by: str | None = None) ->
                 errors=worst_errors(searcher),
             )
         )
-        file.write(page)
+        file.write(page.encode())

@@ -102,9 +102,9 @@ def test_groups_follow_the_field_that_is_named(jargon, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "options", "message"),
-    [("papers.csv", [], "End its name in .html"), ("old.html", ["--by", "colour"], "company, subject")],
+    [("papers.csv", [], "End its name in .html"), ("new.html", ["--by", "colour"], "company, subject")],
 )
 def test_a_mistake_overwrites_nothing(jargon, tmp_path, name, options, message):
-    (tmp_path / name).write_text("kept")
+    (tmp_path / "papers.csv").write_text("kept")
     assert message in cst("report", jargon.path, "-o", tmp_path / name, *options, status=2).stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["kept"]

@@ -23,6 +23,7 @@ def build(
     *,
     path: str | Path,
     columns: Columns | None = None,
+    encoding: str | None = None,
     topics: int | None = None,
     same: str | None = None,
     encoder: str | None = None,
@@ -38,7 +39,7 @@ def build(
     """
     settings = Settings.chosen(same, encoder, topics=topics, paper=paper, seed=seed)
     with hire(threads, cluster) as workers:
-        collection = Inputs.given(sources, links, columns).read(workers, same)
+        collection = Inputs.given(sources, links, columns, encoding=encoding).read(workers, same)
         build_index(Folder(Path(path)), collection, settings, workers)
     return replace(open(path, threads=threads), notes=collection.notes)
 
@@ -50,12 +51,15 @@ def update(
     *,
     retrain: bool = False,
     force: bool = False,
+    encoding: str | None = None,
     credentials: Credentials = _FROM_THE_ENVIRONMENT,
     threads: int | None = None,
     cluster: str | None = None,
 ) -> nightly.Update:
     """The nightly job. An index that was not built from files needs all its sources and links again."""
-    request = nightly.Request(retrain, force, named_sources(sources), link_tables(links), credentials)
+    request = nightly.Request(
+        retrain, force, named_sources(sources), link_tables(links), credentials, encoding
+    )
     with hire(threads, cluster) as workers:
         return nightly.update(Folder(Path(path)), request, workers)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from cst_search import terminal
-from cst_search.commands.options import ClusterAddress, Threads
+from cst_search.commands.options import ClusterAddress, Encoding, Threads
 
 if TYPE_CHECKING:
     from cst_indexer.snapshot import Snapshot
@@ -32,6 +32,7 @@ def index(
     same: Annotated[
         str | None, Option(metavar="FIELD", help="Only pairs that agree in this field can match.")
     ] = None,
+    encoding: Encoding = None,
     threads: Threads = None,
     cluster: ClusterAddress = None,
     id_column: ColumnNames = None,
@@ -63,7 +64,8 @@ def index(
     from cst_indexer.model import Settings
     from cst_indexer.reading import Columns
 
-    inputs = Inputs.given(sources, links, Columns(id_column, title_column, text_column, links_column))
+    columns = Columns(id_column, title_column, text_column, links_column)
+    inputs = Inputs.given(sources, links, columns, encoding=encoding)
     settings = Settings.chosen(same, encoder, topics=topics, paper=paper, seed=seed, own_ratio=own_ratio)
     with terminal.workers(threads, cluster) as workers:
         collection = inputs.read(workers, same)

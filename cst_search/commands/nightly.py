@@ -9,7 +9,7 @@ from typer import Option
 
 from cst_indexer.servers.address import Credentials
 from cst_search import terminal
-from cst_search.commands.options import ClusterAddress, IndexPath, Threads
+from cst_search.commands.options import ClusterAddress, Encoding, IndexPath, Threads
 from cst_search.commands.servers import with_credentials
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ def update(
         Option(metavar="FILE", help="Read this links file too, from now on. May be repeated."),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print a summary as JSON.")] = False,
+    encoding: Encoding = None,
     threads: Threads = None,
     cluster: ClusterAddress = None,
 ) -> None:
@@ -36,7 +37,7 @@ def update(
     from cst_indexer.building import update as job
     from cst_indexer.folder.versions import Folder
 
-    request = job.Request(retrain, force, links=links or (), credentials=credentials)
+    request = job.Request(retrain, force, links=links or (), credentials=credentials, encoding=encoding)
     with terminal.workers(threads, cluster) as workers:
         done = job.update(Folder(index), request, workers)
     terminal.note("\n".join(_summary(done)))

@@ -25,6 +25,9 @@ FormatName = Annotated[
     Option("--format", help="How to print.", show_default="table"),
 ]
 Threads = Annotated[int | None, Option(metavar="N", help="Threads to use.", show_default="all cores")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of the input files that are not Unicode, such as cp1252.")
+]
 ClusterAddress = Annotated[
     str | None,
     Option("--cluster", metavar="ADDRESS", help="Share the work with this Dask scheduler's workers."),

@@ -1,17 +1,21 @@
 """Reading all of an index's inputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
+from os import PathLike
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 from cst_core.corpus import Links, count_matches
 from cst_core.workers import Workers
 from cst_indexer.errors import InputError
 from cst_indexer.limits import MAX_NAME_BYTES
 from cst_indexer.reading import Columns, Data, parse_source, read_documents, read_links
+from cst_indexer.reading.encodings import check_encoding
+from cst_indexer.reading.kept import is_kept
+from cst_indexer.reading.stamps import stamp_of, unchanging
 from cst_indexer.sources.filters import group_codes
 from cst_indexer.sources.origin import Origin
 from cst_indexer.sources.source import Source
@@ -41,9 +45,10 @@ class Collection:
 
 @dataclass(frozen=True)
 class Inputs:
-    sources: dict[str, Data]
+    sources: Mapping[str, Data | Source]  # a `Source` stays as the index has it
     links: tuple[Data, ...] = ()
     columns: Columns = field(default_factory=Columns)
+    encoding: str | None = None  # of the files that are not Unicode
     again: bool = False  # whether an index was built from them before
 
     @classmethod
@@ -52,26 +57,38 @@ class Inputs:
         sources: SourceData,
         links: LinkData = None,
         columns: Columns | None = None,
+        *,
+        encoding: str | None = None,
     ) -> "Inputs":
-        return cls(named_sources(sources), link_tables(links), columns or Columns())
+        return cls(named_sources(sources), link_tables(links), columns or Columns(), encoding)
 
     @classmethod
     def of(cls, origin: Origin) -> "Inputs":
-        return cls(dict(origin.sources), origin.links, Columns(**origin.columns), again=True)
+        return cls(dict(origin.sources), origin.links, Columns(**origin.columns), origin.encoding, again=True)
 
     def origin(self) -> Origin | None:
-        sources = {name: Path(data) for name, data in self.sources.items() if isinstance(data, str | Path)}
-        links = [Path(data) for data in self.links if isinstance(data, str | Path)]
-        if len(sources) < len(self.sources) or len(links) < len(self.links):
-            return None
+        """None if no source has a file. Links from Python are only in it once they have been read."""
+        sources = {name: path for name, data in self.sources.items() if (path := _path_of(data))}
+        links = tuple(data if is_kept(data) else _path_of(data) for data in self._links())
+        stamps = {
+            path: stamp_of(Path(path)) for path in (*sources.values(), *map(_path_of, self.links)) if path
+        }
         named = {role: names for role, names in vars(self.columns).items() if names}
         columns = {
             role: (names,) if isinstance(names, str) else tuple(names) for role, names in named.items()
         }
-        return Origin.of(sources, links, columns)
+        return Origin(sources, links, columns, stamps, self.encoding) if sources else None
 
-    def read(self, workers: Workers, same: str | None = None) -> Collection:
-        """`same` is the field in which matches must agree. Every source needs it."""
+    def _links(self) -> list[Data]:
+        """A file that is given twice counts in its first place."""
+        return [
+            *{
+                _path_of(data) or place: _path_of(data) or data for place, data in enumerate(self.links)
+            }.values()
+        ]
+
+    def read(self, workers: Workers, same: str | None = None, unchanged: Sequence[Source] = ()) -> Collection:
+        """`same` is the field in which matches must agree. The `unchanged` sources are not read again."""
         if len(self.sources) < 2:
             raise InputError("An index matches two or more sources. Give at least two.")
         for name in self.sources:
@@ -79,14 +96,36 @@ class Inputs:
                 raise InputError(
                     f"A source's name is a text of 1 to {MAX_NAME_BYTES} bytes, and {name!r} is not."
                 )
-        origin = self.origin()  # stamped first: a file that changes while it is read counts as changed
-        run = workers.spread if origin else workers.stream
-        named = [*(origin.sources if origin else self.sources).items()]
-        sources, notes = zip(*run(partial(_read_source, self.columns), named, "Reading"), strict=True)
+        if self.encoding is not None:
+            check_encoding(self.encoding)
+        origin = self.origin()  # stamped before anything is read
+        held = {each.name: each for each in (*self.sources.values(), *unchanged) if isinstance(each, Source)}
+        named = {name: data for name, data in self.sources.items() if name not in held}
+        paths = {name: path for name, data in named.items() if (path := _path_of(data))}
+        run = workers.spread if len(paths) == len(named) else workers.stream
+        with unchanging({path: origin.stamps[path] for path in paths.values()} if origin else {}):
+            read = [
+                *run(
+                    partial(_read_source, self.columns, self.encoding), [*(named | paths).items()], "Reading"
+                )
+            ]
+        held |= {source.name: source for source, _ in read}
+        sources = tuple(held[name] for name in self.sources)
         ids = {source.name: source.table["id"].chunk(0) for source in sources}
-        known = read_links(self.links, ids, self.again)
-        said = (*chain(*notes), *known.notes, *(_ruled_out(same, sources, known.links) if same else ()))
-        return Collection(sources, known.links, origin, said)
+        # Stamped anew, as people may have gone on labelling while the sources were read.
+        stamps = {path: stamp_of(Path(path)) for path in map(_path_of, self.links) if path}
+        with unchanging(stamps):
+            known = read_links(self._links(), ids, self.again, self.encoding)
+        origin = origin and replace(origin, links=known.inputs, stamps=origin.stamps | stamps)
+        notes = chain(
+            *(notes for _, notes in read), known.notes, _ruled_out(same, sources, known.links) if same else ()
+        )
+        return Collection(sources, known.links, origin, tuple(notes))
+
+
+def _path_of(data: object) -> str:
+    """Empty for data that is not in a file."""
+    return str(Path(data).expanduser().absolute()) if isinstance(data, str | PathLike) else ""
 
 
 def named_sources(sources: SourceData) -> dict[str, Data]:
@@ -108,8 +147,10 @@ def link_tables(links: LinkData) -> tuple[Data, ...]:
     return () if links is None else (cast(Data, links),)
 
 
-def _read_source(columns: Columns, named: tuple[str, Data]) -> tuple[Source, tuple[str, ...]]:
-    documents = read_documents(*named, columns)
+def _read_source(
+    columns: Columns, encoding: str | None, named: tuple[str, Any]
+) -> tuple[Source, tuple[str, ...]]:
+    documents = read_documents(*named, columns, encoding)
     source = Source.of(documents.name, documents.table)
     roles = {**documents.taken, "fields": [*source.fields]}
     taken = "; ".join(f"{role}: {', '.join(names)}" for role, names in roles.items() if names)

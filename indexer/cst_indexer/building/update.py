@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from cst_indexer.building.training import Embedded
 from cst_indexer.errors import CstError, InputError
 from cst_indexer.folder.versions import Folder, Writer
 from cst_indexer.reading import Data
+from cst_indexer.reading.kept import is_kept
+from cst_indexer.reading.stamps import check_finished
 from cst_indexer.servers.address import Credentials
 from cst_indexer.servers.publishing import Published, go_live, sites_of
 from cst_indexer.snapshot import Snapshot
@@ -31,6 +34,7 @@ class Request:
     sources: dict[str, Data] | None = None  # read these in place of the remembered files
     links: Sequence[Data] = ()  # read these as well
     credentials: Credentials = field(default_factory=Credentials)  # for the servers that it is published to
+    encoding: str | None = None  # in place of the remembered one
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,14 @@ def _next_version(
 ) -> tuple[Snapshot, dict[str, Changes], tuple[str, ...]]:
     """A saved version that is fit to go live, or `old` itself if there is nothing to do."""
     inputs = _inputs(old, request)
-    if not request.retrain and old.origin and inputs.origin() == old.origin:
-        return old, {source.name: Changes(len(source)) for source in old.sources}, ()
-    collection = inputs.read(workers, old.settings.same)
+    origin, unchanged = inputs.origin(), set()
+    if origin and old.origin and not request.retrain:
+        if origin == old.origin and origin.sources.keys() >= {*(request.sources or ())}:
+            return old, {source.name: Changes(len(source)) for source in old.sources}, ()
+        unchanged = origin.unchanged_sources(old.origin)
+    collection = inputs.read(
+        workers, old.settings.same, [each for each in old.sources if each.name in unchanged]
+    )
     compared = workers.map(lambda pair: compare(*pair), [*zip(old.sources, collection.sources, strict=True)])
     changes = {source.name: change for source, (change, _) in zip(old.sources, compared, strict=True)}
     if not request.retrain and _holds(old, collection):
@@ -86,6 +95,7 @@ def _next_version(
     if not request.force:
         with one_blas_thread():
             _refuse(quality_loss(old, new, request.retrain, workers))
+        check_finished(_shortened(old, collection), suspect=True)
     return writer.save(new), changes, collection.notes
 
 
@@ -94,18 +104,35 @@ def _inputs(old: Snapshot, request: Request) -> Inputs:
     for name in given:
         old.number_of(name)
     inputs = Inputs.of(old.origin) if old.origin else Inputs({})
-    sources = inputs.sources | given
-    if len(sources) < len(old.sources):
+    if not old.origin and len(given) < len(old.sources):
         raise InputError(
             "This index was not built from files. In Python, give `update` its sources and links."
         )
-    ordered = {source.name: sources[source.name] for source in old.sources}
-    return replace(inputs, sources=ordered, links=(*inputs.links, *request.links))
+    places = {**inputs.sources, **given}
+    sources = {source.name: places.get(source.name, source) for source in old.sources}
+    anew = len(given) == len(sources) and request.links  # then these replace the links from earlier calls
+    links = (*(each for each in inputs.links if not (anew and is_kept(each))), *request.links)
+    return replace(inputs, sources=sources, links=links, encoding=request.encoding or inputs.encoding)
+
+
+def _shortened(old: Snapshot, collection: Collection) -> dict[str, str]:
+    """The stamps of the files that have changed and hold less than they did, as half-written ones do."""
+    if not (origin := collection.origin) or not old.origin:
+        return {}
+    pairs = zip(old.sources, collection.sources, strict=True)
+    paths = [origin.sources.get(now.name) for before, now in pairs if len(now) < len(before)]
+    if collection.matches < count_matches(old.links):
+        paths += [each for each in origin.links if isinstance(each, str)]
+    return {
+        path: origin.stamps[path]
+        for path in origin.changed(old.origin)
+        if path in paths and Path(path).is_absolute()
+    }
 
 
 def _holds(old: Snapshot, collection: Collection) -> bool:
     """Whether the version already has these very documents and links, from the same files."""
-    places = [each.origin and replace(each.origin, stamp="") for each in (old, collection)]
+    places = [each.origin and replace(each.origin, stamps={}) for each in (old, collection)]
     pairs = [[part for links in each.links for part in vars(links).values()] for each in (old, collection)]
     return (
         places[0] == places[1]

@@ -28,12 +28,11 @@ _LEAD = 1.05  # over any encoding that gives other letters
 _SIGNS = re.compile("[\0-\x7f\xa0©®™°º±×§£€–—‘’“”•\xad½¼¾]*")
 
 
-def checked_encoding(name: str) -> str:
+def check_encoding(name: str) -> None:
     try:
         "".encode(name)
     except (LookupError, ValueError) as error:
         raise InputError(f"--encoding {name!r} is unknown. Try cp1252, mac-roman, cp850 or cp949.") from error
-    return name
 
 
 def find_encoding(path: Path, named: str | None) -> str:

@@ -23,12 +23,11 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
     encodings: list[str] = []
     for path in visible_files(folder):
         name = path.relative_to(folder)
-        unpacked = name.with_suffix("") if name.suffix.lower() == ".gz" else name
-        if unpacked.suffix.lower() not in (*TEXT_SUFFIXES, ""):
+        if not is_text_file(name):
             skipped.append(name.as_posix())
             continue
         # macOS stores accents and Hangul decomposed, unlike a links file that is typed.
-        document_id = unicodedata.normalize("NFC", unpacked.with_suffix("").as_posix())
+        document_id = unicodedata.normalize("NFC", _unpacked(name).with_suffix("").as_posix())
         encodings.append(find_encoding(path, encoding))
         builder.add([len(names)], [("id", [document_id]), ("text", [_read_text(path, encodings[-1])])])
         names.append(name.as_posix())
@@ -42,6 +41,14 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
         positions=names,
         notes=(notes if skipped else ()) + encoding_notes(folder, encodings),
     )
+
+
+def is_text_file(path: Path) -> bool:
+    return _unpacked(path).suffix.lower() in (*TEXT_SUFFIXES, "")
+
+
+def _unpacked(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def visible_files(folder: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from os import PathLike
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from cst_indexer.reading import spellings
 from cst_indexer.reading.cells import column_of, is_list
 from cst_indexer.reading.formats import Data, read_table
 from cst_indexer.reading.grid import read_grid
+from cst_indexer.reading.kept import is_kept, kept_table, kept_verdicts, merged
 from cst_indexer.reading.labels import (
     MATCH,
     NON_MATCH,
@@ -32,6 +34,7 @@ from cst_indexer.reading.table import Table, quoted
 class KnownLinks:
     links: tuple[Links, ...]  # one for each pair of sources that has any
     notes: tuple[str, ...] = ()
+    inputs: tuple[pa.Table | str, ...] = ()  # to read them again: paths, and tables of what had none
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,20 @@ def read_links(
 
     Labels outlive their documents, so a labels file that is read `again`, or beside others, may name none.
     """
+    lenient = again or len(datas) > 1
     files = [
-        _read_verdicts(_from_trec(read_table(data, "the links", encoding)), ids, again or len(datas) > 1)
+        _Verdicts(kept_verdicts(data, ids))
+        if is_kept(data)
+        else _read_verdicts(_from_trec(read_table(data, "the links", encoding)), ids, lenient)
         for data in datas
+    ]
+    inputs = [
+        str(data)
+        if isinstance(data, str | PathLike)
+        else data
+        if is_kept(data)
+        else kept_table(file.rows, ids)
+        for data, file in zip(datas, files, strict=True)
     ]
     verdicts, overruled = _latest(np.concatenate([_NO_VERDICTS, *(file.rows for file in files)]))
     notes = [note for file in files for note in file.notes]
@@ -61,7 +75,8 @@ def read_links(
             f"Pairs labelled both as a match and as a non-match: {overruled:,}. The later label counts."
         )
     source_pairs = np.unique(verdicts[:, [0, 2]], axis=0).tolist()
-    return KnownLinks(tuple(_links_between(verdicts, *sources) for sources in source_pairs), tuple(notes))
+    links = tuple(_links_between(verdicts, *sources) for sources in source_pairs)
+    return KnownLinks(links, tuple(notes), merged(inputs))
 
 
 def _latest(verdicts: NDArray[np.int64]) -> tuple[NDArray[np.int64], int]:

@@ -1,27 +1,33 @@
 """Where an index's inputs lie, so that the nightly job needs no arguments."""
 
-import hashlib
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+
+import pyarrow as pa
 
 
 @dataclass(frozen=True)
 class Origin:
-    sources: dict[str, str]  # name → absolute path
-    links: tuple[str, ...]
+    sources: dict[str, str]  # name → absolute path; a source that came from Python has none
+    links: tuple[pa.Table | str, ...]  # in order: absolute paths, and the links that came from Python
     columns: dict[str, tuple[str, ...]]  # those that the user named, by role
-    stamp: str  # differs whenever one of the files may have changed
+    stamps: dict[str, str] = field(default_factory=dict)  # by path; differs if its content may have changed
+    encoding: str | None = None
+    stamp: str = field(default="", compare=False)  # unused: format 1 has one for all the paths together
 
-    @classmethod
-    def of(cls, sources: dict[str, Path], links: list[Path], columns: dict[str, tuple[str, ...]]) -> "Origin":
-        stamp = hashlib.sha256()
-        for path in dict.fromkeys(path.absolute() for path in (*sources.values(), *links)):
-            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-                if file.exists():  # the reader says what is missing
-                    status = file.stat()
-                    facts = str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-                    stamp.update(ascii(facts).encode())
-        paths = {name: str(path.absolute()) for name, path in sources.items()}
-        return cls(
-            paths, tuple(dict.fromkeys(str(path.absolute()) for path in links)), columns, stamp.hexdigest()
-        )
+    @property
+    def paths(self) -> list[str]:
+        return [*self.sources.values(), *(each for each in self.links if isinstance(each, str))]
+
+    def changed(self, earlier: "Origin") -> set[str]:
+        """The paths, of sources and of links, that may not read as they did."""
+        alike = (self.columns, self.encoding) == (earlier.columns, earlier.encoding)
+        return {path for path, stamp in self.stamps.items() if not alike or stamp != earlier.stamps.get(path)}
+
+    def unchanged_sources(self, earlier: "Origin") -> set[str]:
+        """The names of the sources that need not be read again."""
+        changed = self.changed(earlier)
+        return {
+            name
+            for name, path in self.sources.items()
+            if path == earlier.sources.get(name) and path not in changed
+        }

@@ -58,7 +58,7 @@ class ResultFile:
 
 def input_paths(snapshot: "Snapshot", *others: str | Path | None) -> list[str | Path]:
     """The files and folders that an index is built from, and those of a job that were given."""
-    own = [*snapshot.origin.sources.values(), *snapshot.origin.links] if snapshot.origin else []
+    own = snapshot.origin.paths if snapshot.origin else []
     return [*own, *filter(None, others)]
 
 

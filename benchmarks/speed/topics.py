@@ -30,6 +30,7 @@ from cst_core.topics.fold_in import FoldIn
 from cst_core.topics.gibbs import Chain
 from cst_core.topics.model import centre_of, to_vectors
 from cst_core.topics.settings import Priors
+from cst_core.topics.sparse_phi import SparsePhi
 from cst_core.workers import Workers
 from cst_indexer.words import Vocabulary
 
@@ -62,7 +63,7 @@ class Workload:
         """Each source's [known pairs, words]."""
         return [part[rows] for part, rows in zip(self.tokens(model), self.links.matches.T, strict=True)]
 
-    def quality(self, model: Blda, phi: list[Floats]) -> float:
+    def quality(self, model: Blda, phi: list[SparsePhi]) -> float:
         """The MAP of these topics over the model's words."""
         parts = zip(self.tokens(model), phi, strict=True)
         mixes = [model.fold_in.mixes(counts, topics, WORKERS) for counts, topics in parts]
@@ -101,7 +102,7 @@ def projection(topics: int = 400, sampled: bool = False) -> Row:
     """`sampled` times the published inference, which does the same work as the peer's."""
     workload, model, peer = _workload(), _brief(topics), _tomotopy(topics).model
     if sampled:
-        model = replace(model, fold_in=FoldIn(_ALPHA, _INFERENCE_SWEEPS, sampled=True))
+        model = replace(model, fold_in=FoldIn(_ALPHA, _INFERENCE_SWEEPS, "gibbs"))
     counts = workload.corpora[0].counts[WORDS][workload.task.asked_rows[:_PROJECTED]]
     documents = [peer.make_doc(words) for words in _spelt(model.sources[0].words.select(counts), 0) if words]
     model.vectors(0, counts[:1], WORKERS)
@@ -214,7 +215,8 @@ def _mallet(topics: int) -> Trained:
 
 
 def _quality_of(counts: list[Floats]) -> float:
-    return _workload().quality(_brief(counts[0].shape[1]), PhiEstimator(_BETA).topics(counts, WORKERS))
+    phi = PhiEstimator(_BETA).topics(counts, WORKERS)
+    return _workload().quality(_brief(counts[0].shape[1]), [*map(SparsePhi.of, phi)])
 
 
 def _spelt(counts: Sparse, source: int) -> list[list[str]]:

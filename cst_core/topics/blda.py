@@ -42,7 +42,7 @@ def train_blda(
     refuse_if_too_large(priors.topics, sum(map(len, words)), len(tuples), sum(part.sum() for part in counts))
     if settings.paper:
         start = np.full((len(tuples), priors.topics), 1 / priors.topics, np.float32)
-        fold_in = FoldIn(priors.alpha, _PAPER_FOLD_IN_SWEEPS, sampled=True)
+        fold_in = FoldIn(priors.alpha, _PAPER_FOLD_IN_SWEEPS, "gibbs")
     else:
         start = spectral_mixes(
             _joined(counts, word_keys(corpora, words)), priors.topics, settings.seed, workers
@@ -55,7 +55,7 @@ def train_blda(
         for part, phi in zip(counts, estimator.topics(word_counts, workers), strict=True)
     ]
     sources = tuple(
-        source_topics(*parts, fold_in, settings.paper, workers)
+        source_topics(*parts, fold_in, workers)
         for parts in zip(corpora, words, estimator.from_e_steps(e_steps, workers), strict=True)
     )
     return Blda(sources, fold_in, tuple(history))

@@ -1,7 +1,8 @@
-"""Training the Cross-Source Topic model: the start, the rounds, and the last fit of the link term."""
+"""Training the Cross-Source Topic model, by default or as published: the start, the rounds, and the link."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,42 +10,38 @@ from scipy.sparse import csr_array
 from cst_core.arrays import Floats, Sparse
 from cst_core.corpus import WORDS, Corpus, Links
 from cst_core.csr import with_values
-from cst_core.linalg import entry_rows, multiply
-from cst_core.topics.blda import train_blda
-from cst_core.topics.cross_fit import CrossFit
-from cst_core.topics.em import Parameters, PosteriorMode, row_shares
+from cst_core.linalg import entry_rows
+from cst_core.topics.cross_fit import CrossFit, partner_weights
+from cst_core.topics.em import PosteriorMode
 from cst_core.topics.estimate import PhiEstimator, find_ties, source_topics
-from cst_core.topics.fold_in import EStep, FoldIn
-from cst_core.topics.link import LogisticLink
-from cst_core.topics.model import Blda, Cst, SourceTopics, centre_of
+from cst_core.topics.fold_in import FoldIn
+from cst_core.topics.link import LogisticLink, exponential_bias
+from cst_core.topics.model import Blda, Cst, FittedMixes, SourceTopics, centre_of
 from cst_core.topics.pairs import TrainingSet
-from cst_core.topics.settings import TopicSettings, refuse_if_too_large
+from cst_core.topics.settings import Priors, TopicSettings, refuse_if_too_large
+from cst_core.topics.sparse_phi import SparsePhi
+from cst_core.topics.variational import VariationalEm
 from cst_core.topics.words import TopicWords, word_keys
 from cst_core.workers import Workers
+
+Fit = TypeVar("Fit")
 
 PAPER_TOPICS = 50
 _OWN_RATIO = 4.0
 _PRIOR_STRENGTH, _PAPER_PRIOR_STRENGTH = 1000.0, 1.0
-_MOST_ROUNDS, _PAPER_MOST_ROUNDS = 30, 200
+_MOST_ROUNDS, _PAPER_MOST_ROUNDS = 30, 100
 _TOLERANCE, _PAPER_TOLERANCE = 0.03, 1e-4  # gain in the objective per token and round
 _PAPER_FOLD_IN_ROUNDS = 20
 _UNMATCHED_WEIGHT = 0.3  # at full weight, unmatched documents pull each source's topics their own way
-_START_SWEEPS = 100
 _LABEL = "Training CST"
 
 
 def train_cst(
     corpora: Sequence[Corpus], links: Sequence[Links], blda: Blda, settings: TopicSettings, workers: Workers
 ) -> Cst:
-    """Start from `blda`, so that topic k is one subject in both; if K differs, from a BLDA of its own.
-
-    From random topics, each source's topic k would settle on a subject of its own.
-    """
+    """By default from the topics of `blda`, so that topic k is one subject in both. The paper needs none."""
     random = np.random.default_rng(settings.seed)
     priors = settings.priors(sum(map(len, corpora)), PAPER_TOPICS)
-    if blda.topics != priors.topics:
-        brief = replace(settings, topics=priors.topics, sweeps=min(len(blda.history), _START_SWEEPS))
-        blda = train_blda(corpora, links, brief, workers)
     sample = TrainingSet.draw(corpora, links, random)
 
     def read(source: int) -> tuple[TopicWords, Sparse]:
@@ -52,74 +49,108 @@ def train_cst(
         return words, words.select(corpora[source].counts[WORDS][sample.rows[source]])
 
     words, counts = zip(*workers.map(read, range(len(corpora))), strict=True)
-    refuse_if_too_large(priors.topics, sum(map(len, words)), len(sample))
-    if settings.paper:
-        estimator = PhiEstimator(priors.beta)
-        fold_in = FoldIn(priors.alpha, _PAPER_FOLD_IN_ROUNDS)
-    else:
-        estimator = PhiEstimator(priors.beta, find_ties(word_keys(corpora, words)))
-        fold_in = FoldIn.for_matching(priors.topics)
-    phi = workers.map(lambda source: _widened(blda.sources[source], words[source]), range(len(words)))
-    mixes = np.vstack([fold_in.mixes(*pair, workers) for pair in zip(counts, phi, strict=True)])
-    weights = np.full(len(sample), 1 if settings.paper else _UNMATCHED_WEIGHT, np.float32)
-    weights[sample.matches] = 1
-    problem = PosteriorMode(
-        [_weighted(part, weights[span]) for part, span in zip(counts, sample.spans, strict=True)],
-        sample.spans,
-        priors.alpha * weights[:, None],
-        _lambda_prior(sample, settings),
-        estimator,
-        sample.training_pairs(random),
-        [None if settings.paper else centre_of(mixes[span]) for span in sample.spans],
-        workers,
-    )
-    history, e_steps = _climb(problem, _start(problem, mixes, phi), settings)
-    sources = tuple(
-        source_topics(*parts, fold_in, settings.paper, workers)
-        for parts in zip(corpora, words, estimator.from_e_steps(e_steps, workers), strict=True)
-    )
-    cross_fit = CrossFit(sample, counts, e_steps, estimator, fold_in, workers)
-    link = cross_fit.link(sources, settings.folds, random)
-    workers.report(_LABEL, len(history), len(history))
-    return Cst(sources, fold_in, tuple(history), link.gamma, link.bias, settings.own_ratio or _OWN_RATIO)
+    trainer = _CstTrainer(corpora, sample, words, counts, priors, settings, random, workers)
+    model = trainer.as_published() if settings.paper else trainer.starting_from(blda)
+    workers.report(_LABEL, len(model.history), len(model.history))
+    return model
 
 
-def _climb(
-    problem: PosteriorMode, state: Parameters, settings: TopicSettings
-) -> tuple[list[float], list[EStep]]:
-    """Returns the objective at each round, and the last E-step."""
-    most = settings.rounds or (_PAPER_MOST_ROUNDS if settings.paper else _MOST_ROUNDS)
-    tolerance = _PAPER_TOLERANCE if settings.paper else _TOLERANCE
-    history: list[float] = []
-    while True:
-        e_steps = problem.expect(state)
-        history.append(problem.objective(state, e_steps))
-        problem.workers.report(_LABEL, len(history) - 1, most)
-        settled = len(history) > 1 and history[-1] - history[-2] < tolerance
-        if len(history) == most or (settled and not settings.rounds):
-            return history, e_steps
-        state = problem.maximise(state, e_steps)
+@dataclass(frozen=True)
+class _CstTrainer:
+    """The sequences have an item for each source."""
 
+    corpora: Sequence[Corpus]
+    sample: TrainingSet
+    words: Sequence[TopicWords]
+    counts: Sequence[Sparse]  # [the sample's documents, words]
+    priors: Priors
+    settings: TopicSettings
+    random: np.random.Generator
+    workers: Workers
 
-def _start(problem: PosteriorMode, mixes: Floats, phi: list[Floats]) -> Parameters:
-    """The state after one estimate of φ, which ties spellings and learns the words that are new."""
-    mixes[mixes[:, 0] == 0] = 1 / mixes.shape[1]
-    lambdas = row_shares(problem.lambda_prior)
-    theta = multiply(lambdas, mixes, problem.workers)
-    state = Parameters(theta, problem.vectors(theta), lambdas, phi, LogisticLink.prior(mixes.shape[1]))
-    phi = problem.estimator.from_e_steps(problem.expect(state), problem.workers)
-    return replace(state, phi=phi)
+    @property
+    def own_ratio(self) -> float:
+        return self.settings.own_ratio or _OWN_RATIO
 
+    def as_published(self) -> Cst:
+        sample, labels = self.sample, self.sample.labels()
+        prior = self._lambda_prior(_PAPER_PRIOR_STRENGTH)
+        entries = np.concatenate([np.diff(part.indptr) for part in self.counts], dtype=np.int64)
+        epsilons = entries @ np.diff(prior.indptr)
+        refuse_if_too_large(self.priors.topics, sum(map(len, self.words)), prior.nnz, epsilons)
+        em = VariationalEm(self.counts, sample.spans, self.priors, prior, labels, self.workers)
+        history, fit = self._converge(em.rounds(em.start(self.random)), _PAPER_MOST_ROUNDS, _PAPER_TOLERANCE)
+        labelled = np.diff(labels.indptr) > 0
+        return Cst(
+            tuple(
+                SourceTopics(*pair, None) for pair in zip(self.words, map(SparsePhi.of, fit.phi), strict=True)
+            ),
+            FoldIn(self.priors.alpha, _PAPER_FOLD_IN_ROUNDS, "variational"),
+            history,
+            fit.gamma,
+            exponential_bias(
+                sample.ranking_pairs(fit.upsilon, self.random, self.workers), fit.upsilon, fit.gamma
+            ),
+            np.zeros((len(self.corpora),) * 2, np.float32),
+            tuple(
+                FittedMixes(rows[labelled[span]], fit.upsilon[span][labelled[span]])
+                for rows, span in zip(sample.rows, sample.spans, strict=True)
+            ),
+        )
 
-def _lambda_prior(sample: TrainingSet, settings: TopicSettings) -> Sparse:
-    """e1 for a document itself, and e2 for each of its matches."""
-    e2 = settings.prior_strength or (_PAPER_PRIOR_STRENGTH if settings.paper else _PRIOR_STRENGTH)
-    e1 = e2 * (settings.own_ratio or _OWN_RATIO)
-    matches = sample.matches if settings.cross_sampling else sample.matches[:0]
-    own = np.arange(len(sample), dtype=np.int32)
-    ends = np.r_[own, matches[:, 0], matches[:, 1]], np.r_[own, matches[:, 1], matches[:, 0]]
-    values = np.repeat(np.array([e1, e2], np.float32), [len(own), matches.size])
-    return csr_array((values, ends), (len(own), len(own)))
+    def starting_from(self, blda: Blda) -> Cst:
+        sample, workers = self.sample, self.workers
+        refuse_if_too_large(blda.topics, sum(map(len, self.words)), len(sample))
+        estimator = PhiEstimator(self.priors.beta, find_ties(word_keys(self.corpora, self.words)))
+        fold_in = FoldIn.for_matching(blda.topics)
+        phi = workers.map(lambda pair: _widened(*pair), list(zip(blda.sources, self.words, strict=True)))
+        starts = zip(self.counts, workers.map(SparsePhi.of, phi), strict=True)
+        mixes = np.vstack([fold_in.mixes(*pair, workers) for pair in starts])
+        weights = np.full(len(sample), _UNMATCHED_WEIGHT, np.float32)
+        weights[sample.matches] = 1
+        em = PosteriorMode(
+            [_weighted(part, weights[span]) for part, span in zip(self.counts, sample.spans, strict=True)],
+            sample.spans,
+            self.priors.alpha * weights[:, None],
+            self._lambda_prior(_PRIOR_STRENGTH),
+            estimator,
+            sample.training_pairs(self.random),
+            [centre_of(mixes[span]) for span in sample.spans],
+            workers,
+        )
+        history, e_steps = self._converge(em.rounds(em.start(mixes, phi)), _MOST_ROUNDS, _TOLERANCE)
+        sources = tuple(
+            source_topics(*parts, fold_in, workers)
+            for parts in zip(self.corpora, self.words, estimator.from_e_steps(e_steps, workers), strict=True)
+        )
+        cross_fit = CrossFit(sample, self.counts, e_steps, estimator, fold_in, workers)
+        vectors = cross_fit.vectors(sources, self.settings.folds, self.random)
+        link = LogisticLink.fit(sample.ranking_pairs(vectors, self.random, workers), vectors)
+        partners = partner_weights(sample, vectors, link.gamma, 1 / self.own_ratio, self.random)
+        return Cst(sources, fold_in, history, link.gamma, link.bias, partners * self.settings.cross_sampling)
+
+    def _converge(
+        self, rounds: Iterator[tuple[float, Fit]], most: int, tolerance: float
+    ) -> tuple[tuple[float, ...], Fit]:
+        """Returns the objective at each round, and what the last one gave."""
+        most = self.settings.rounds or most
+        history: list[float] = []
+        while True:
+            objective, fit = next(rounds)
+            history.append(objective)
+            self.workers.report(_LABEL, len(history) - 1, most)
+            settled = len(history) > 1 and history[-1] - history[-2] < tolerance
+            if len(history) == most or (settled and not self.settings.rounds):
+                return tuple(history), fit
+
+    def _lambda_prior(self, usual_strength: float) -> Sparse:
+        """e1 for a document itself, and e2 for each of its matches."""
+        e2 = self.settings.prior_strength or usual_strength
+        matches = self.sample.matches if self.settings.cross_sampling else self.sample.matches[:0]
+        own = np.arange(len(self.sample), dtype=np.int32)
+        ends = np.r_[own, matches[:, 0], matches[:, 1]], np.r_[own, matches[:, 1], matches[:, 0]]
+        values = np.repeat(np.array([e2 * self.own_ratio, e2], np.float32), [len(own), matches.size])
+        return csr_array((values, ends), (len(own), len(own)))
 
 
 def _weighted(counts: Sparse, weights: Floats) -> Sparse:
@@ -128,7 +159,7 @@ def _weighted(counts: Sparse, weights: Floats) -> Sparse:
 
 def _widened(source: SourceTopics, words: TopicWords) -> Floats:
     """BLDA's φ over CST's words. A word that BLDA does not know is equally likely in every topic."""
-    places = source.words.places[words.columns]
-    phi = np.full((len(words), source.phi.shape[1]), 1 / max(1, len(words)), np.float32)
-    phi[places >= 0] = source.phi[places[places >= 0]]
+    known = np.isin(words.columns, source.words.columns)
+    phi = np.full((len(words), source.phi.topics), 1 / max(1, len(words)), np.float32)
+    phi[known] = source.phi.dense(source.words.places[words.columns[known]])
     return phi

@@ -1,12 +1,12 @@
-"""CST's expectation-maximisation. No round lowers the objective.
+"""The default CST's EM, for the posterior mode. No round lowers the objective.
 
 A word of document d picks a document c from λ_d, a topic from θ_c and a spelling from φ, so d is written
 by the mix ψ_d = Σ_c λ_dc · θ_c. With the gains g_d of ψ_d, the expected number of d's words that came
 from c with topic k is λ_dc · θ_ck · g_dk. Each update is a prior plus a sum of those.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,8 +44,23 @@ class PosteriorMode:
     lambda_prior: Sparse  # [documents, documents]: e1 on the diagonal, e2 for each match
     estimator: PhiEstimator
     pairs: LabelledPairs
-    centres: Sequence[Floats | None]  # per source
+    centres: Sequence[Floats]  # per source
     workers: Workers
+
+    def start(self, mixes: Floats, phi: list[Floats]) -> Parameters:
+        """After one estimate of φ, which ties spellings and learns the words that are new."""
+        mixes = np.where(mixes[:, :1] > 0, mixes, np.float32(1 / mixes.shape[1]))
+        lambdas = row_shares(self.lambda_prior)
+        theta = multiply(lambdas, mixes, self.workers)
+        state = Parameters(theta, self.vectors(theta), lambdas, phi, LogisticLink.prior(mixes.shape[1]))
+        return replace(state, phi=self.estimator.from_e_steps(self.expect(state), self.workers))
+
+    def rounds(self, state: Parameters) -> Iterator[tuple[float, list[EStep]]]:
+        """Each round's objective and E-step."""
+        while True:
+            e_steps = self.expect(state)
+            yield self.objective(state, e_steps), e_steps
+            state = self.maximise(state, e_steps)
 
     def expect(self, state: Parameters) -> list[EStep]:
         psi = multiply(state.lambdas, state.theta, self.workers)
@@ -67,10 +82,10 @@ class PosteriorMode:
         def source_term(source: int) -> float:
             counts = self.counts[source].data
             words = _sum(counts * np.log(counts / e_steps[source].ratios.data))
-            return words + _log_sum(np.float32(self.estimator.beta), state.phi[source])
+            return words + log_sum(np.float32(self.estimator.beta), state.phi[source])
 
         total = sum(self.workers.map(source_term, range(len(self.counts))))
-        total += _log_sum(self.lambda_prior.data, state.lambdas.data) + _log_sum(self.alphas, state.theta)
+        total += log_sum(self.lambda_prior.data, state.lambdas.data) + log_sum(self.alphas, state.theta)
         total += state.link.objective(self.pairs, state.vectors)
         return total / max(1, sum(_sum(part.data) for part in self.counts))
 
@@ -93,7 +108,7 @@ class PosteriorMode:
         counts += self.alphas
         slopes = state.link.slopes(self.pairs, state.vectors, self.workers)
 
-        def step(rows: slice, centre: Floats | None) -> Floats:
+        def step(rows: slice, centre: Floats) -> Floats:
             pulled = np.maximum(
                 counts[rows] + link_pull(state.theta[rows], centre, slopes[rows]), counts[rows] / 2
             )
@@ -103,16 +118,16 @@ class PosteriorMode:
         before = state.link.objective(self.pairs, state.vectors)
         for _ in range(_HALVINGS):
             vectors = self.vectors(theta)
-            if _log_sum(counts, theta / state.theta) + state.link.objective(self.pairs, vectors) >= before:
+            if log_sum(counts, theta / state.theta) + state.link.objective(self.pairs, vectors) >= before:
                 return theta, vectors
             theta = (theta + state.theta) / 2
         return state.theta, state.vectors
 
-    def _by_block(self, function: Callable[[slice, Floats | None], Floats], like: Floats) -> Floats:
+    def _by_block(self, function: Callable[[slice, Floats], Floats], like: Floats) -> Floats:
         """Fill a [documents, K] array with `function(rows, their source's centre)`."""
         result = np.empty_like(like)
 
-        def fill(task: tuple[slice, Floats | None]) -> None:
+        def fill(task: tuple[slice, Floats]) -> None:
             result[task[0]] = function(*task)
 
         tasks = [
@@ -124,10 +139,9 @@ class PosteriorMode:
         return result
 
 
-def link_pull(theta: Floats, centre: Floats | None, slopes: Floats) -> Floats:
+def link_pull(theta: Floats, centre: Floats, slopes: Floats) -> Floats:
     """Carry slopes from the vectors back to θ: θ_k · (∂/∂θ_k − θ · ∇), which moves counts between topics."""
-    features = theta if centre is None else np.sqrt(theta) - centre
-    stretch = theta if centre is None else np.sqrt(theta) / 2
+    features, stretch = np.sqrt(theta) - centre, np.sqrt(theta) / 2
     squares = np.vecdot(features, features)[:, None] + np.float32(1e-12)
     pull = stretch * (slopes - features * (np.vecdot(features, slopes)[:, None] / squares)) / np.sqrt(squares)
     return pull - theta * pull.sum(axis=1, keepdims=True)
@@ -141,7 +155,7 @@ def _sum(values: Floats) -> float:
     return float(values.sum(dtype=np.float64))
 
 
-def _log_sum(weights: Floats | np.float32, values: Floats) -> float:
+def log_sum(weights: Floats | np.float32, values: Floats) -> float:
     """Σ weight · log value, in blocks that stay in the cache."""
     weights = np.broadcast_to(weights, values.shape)
     size = max(1, 2**16 * len(values) // max(1, values.size))

@@ -9,6 +9,7 @@ from cst_core.arrays import Floats, Ints, Keys
 from cst_core.corpus import WORDS, Corpus
 from cst_core.topics.fold_in import EStep, FoldIn
 from cst_core.topics.model import SourceTopics, centre_of
+from cst_core.topics.sparse_phi import SparsePhi
 from cst_core.topics.words import TopicWords
 from cst_core.workers import Workers
 
@@ -58,13 +59,14 @@ class PhiEstimator:
 
 
 def source_topics(
-    corpus: Corpus, words: TopicWords, phi: Floats, fold_in: FoldIn, paper: bool, workers: Workers
+    corpus: Corpus, words: TopicWords, phi: Floats, fold_in: FoldIn, workers: Workers
 ) -> SourceTopics:
-    if paper:
-        return SourceTopics(words, phi, None)
+    stored = SparsePhi.of(phi)
+    if fold_in.method != "em":  # the papers compare the mixes themselves
+        return SourceTopics(words, stored, None)
     sample = np.linspace(0, len(corpus) - 1, min(len(corpus), _CENTRE_SAMPLE)).round().astype(np.intp)
-    mixes = fold_in.mixes(words.select(corpus.counts[WORDS][sample]), phi, workers)
-    return SourceTopics(words, phi, centre_of(mixes))
+    mixes = fold_in.mixes(words.select(corpus.counts[WORDS][sample]), stored, workers)
+    return SourceTopics(words, stored, centre_of(mixes))
 
 
 def _to_shares(counts: Floats) -> Floats:

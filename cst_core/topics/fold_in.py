@@ -7,6 +7,7 @@ expected number of its words that topic k wrote. Folding in and both models' tra
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from cst_core.arrays import Floats, Ints, Mask, Sparse
 from cst_core.csr import with_values
@@ -14,7 +15,8 @@ from cst_core.kernel import kernel
 from cst_core.linalg import multiply
 from cst_core.search.vectors import parts, read_only
 from cst_core.topics.draws import advance, draw, padded, uniform
-from cst_core.workers import Workers, blocks
+from cst_core.topics.sparse_phi import PhiArrays, SparsePhi, expand
+from cst_core.workers import ONE_THREAD, Workers, blocks
 
 _ROWS_PER_BLOCK = 256
 _MATCHING_ROUNDS = 2
@@ -24,12 +26,11 @@ _EVERY_ROW = slice(None)
 
 @dataclass(frozen=True)
 class FoldIn:
-    """How a document's mix θ is found. It depends on that document alone; one without words gets zeros."""
+    """How a document's mix is found. It depends on that document alone; one without words gets zeros."""
 
-    alpha: float
+    alpha: float  # under "em", per token of the document
     rounds: int
-    sampled: bool = False  # Gibbs sweeps seeded by the document's words, in place of θ_k ∝ α + θ_k · g_k
-    per_token: bool = False  # α is multiplied by the document's length
+    method: str = "em"  # or as the papers do: "gibbs" for BLDA, "variational" for CST
 
     @classmethod
     def for_matching(cls, topics: int) -> "FoldIn":
@@ -37,22 +38,37 @@ class FoldIn:
 
         A fixed α would drown a typed query's few words, so the prior is a share of the length.
         """
-        return cls(_PRIOR_SHARE / topics, _MATCHING_ROUNDS, per_token=True)
+        return cls(_PRIOR_SHARE / topics, _MATCHING_ROUNDS)
 
-    def mixes(self, counts: Sparse, phi: Floats, workers: Workers) -> Floats:
+    def mixes(self, counts: Sparse, phi: SparsePhi, workers: Workers) -> Floats:
         starts, words, values = parts(counts)
-        mixes = np.zeros((counts.shape[0], phi.shape[1]), np.float32)
-        alphas = np.float32(self.alpha) * (
-            counts.sum(axis=1) if self.per_token else np.ones(len(mixes), np.float32)
-        )
-        find = _sample if self.sampled else _iterate
+        mixes = np.zeros((counts.shape[0], phi.topics), np.float32)
+        find = _sample if self.method == "gibbs" else _iterate
 
         def fill(rows: slice) -> None:
-            edges = starts[rows.start : rows.stop + 1]
-            find(edges, words, values, read_only(phi), alphas[rows], self.rounds, mixes[rows])
+            if self.method == "variational":
+                mixes[rows] = self._upsilon(counts[rows], phi)
+            else:
+                edges = starts[rows.start : rows.stop + 1]
+                find(edges, words, values, phi.arrays, np.float32(self.alpha), self.rounds, mixes[rows])
 
         workers.map(fill, blocks(len(mixes), _ROWS_PER_BLOCK))
         return mixes
+
+    def _upsilon(self, counts: Sparse, phi: SparsePhi) -> Floats:
+        """CST's equations 7 and 9 without a match: τ = α + Σ ϑ, and ϑ_k ∝ φ_kw · exp E log θ_k."""
+        from scipy.special import digamma  # slow to import, and only this method needs it
+
+        words, places = np.unique(counts.indices, return_inverse=True)
+        counts = csr_array(
+            (counts.data, places.astype(np.int32), counts.indptr), (counts.shape[0], len(words))
+        )
+        rows, drawn = phi.dense(words), np.zeros((counts.shape[0], phi.topics), np.float32)
+        for _ in range(self.rounds):
+            log_theta = digamma(drawn + np.float32(self.alpha))
+            weights = np.exp(log_theta - log_theta.max(axis=1, keepdims=True))
+            drawn = weights * EStep.weigh(counts, rows, weights, ONE_THREAD).gains
+        return drawn / np.maximum(counts.sum(axis=1), 1)[:, None]
 
 
 @dataclass(frozen=True)
@@ -115,20 +131,24 @@ def _weigh(
 
 @kernel
 def _iterate(
-    starts: Ints, words: Ints, values: Floats, phi: Floats, alphas: Floats, rounds: int, mixes: Floats
+    starts: Ints, words: Ints, values: Floats, phi: PhiArrays, share: np.float32, rounds: int, mixes: Floats
 ) -> None:
-    gains = np.empty(phi.shape[1], np.float32)
+    """θ_k ∝ α + θ_k · g_k from an even mix, where α is `share` times the document's length."""
+    longest, size = np.diff(starts).max(), mixes.shape[1]
+    rows, places = np.empty((longest, size), np.float32), np.arange(longest, dtype=np.int32)
+    gains, ratios = np.empty(size, np.float32), np.empty(longest, np.float32)
     for row in range(len(mixes)):
         span, mix = slice(starts[row], starts[row + 1]), mixes[row]
         if span.start == span.stop:
             continue
-        ratios = np.empty(span.stop - span.start, np.float32)
-        mix[:] = 1 / len(mix)
+        expand(phi, words[span], rows)
+        alpha = share * values[span].sum()
+        mix[:] = 1 / size
         for _ in range(rounds):
-            _gains(words[span], values[span], phi, mix, gains, ratios)
+            _gains(places[: span.stop - span.start], values[span], rows, mix, gains, ratios)
             total = np.float32(0)
             for k in range(len(mix)):
-                mix[k] = alphas[row] + mix[k] * gains[k]
+                mix[k] = alpha + mix[k] * gains[k]
                 total += mix[k]
             for k in range(len(mix)):
                 mix[k] /= total
@@ -136,24 +156,28 @@ def _iterate(
 
 @kernel
 def _sample(
-    starts: Ints, words: Ints, values: Floats, phi: Floats, alphas: Floats, sweeps: int, mixes: Floats
+    starts: Ints, words: Ints, values: Floats, phi: PhiArrays, alpha: np.float32, sweeps: int, mixes: Floats
 ) -> None:
-    """Draw each token's topic from p(z = k) ∝ (n_k + α) · φ_kw; a first pass places them one by one."""
-    size = phi.shape[1]
-    weights = padded(2, size)
+    """Draw each token's topic from p(z = k) ∝ (n_k + α) · φ_kw, with the document's words as the seed.
+
+    A first pass places the tokens one by one.
+    """
+    size = mixes.shape[1]
+    weights, rows = padded(2, size), np.empty((np.diff(starts).max(), size), np.float32)
     for row in range(len(mixes)):
-        span, alpha = slice(starts[row], starts[row + 1]), alphas[row]
-        tokens = np.repeat(words[span], values[span].astype(np.intp))
+        span = slice(starts[row], starts[row + 1])
+        expand(phi, words[span], rows)
+        tokens = np.repeat(np.arange(span.stop - span.start), values[span].astype(np.intp))
         topics, counts = np.empty(len(tokens), np.int32), padded(1, size)
         state = np.uint64(0)
-        for word in tokens:
-            state = advance(state ^ np.uint64(word))
+        for place in tokens:
+            state = advance(state ^ np.uint64(words[span.start + place]))
         for sweep in range(sweeps + 1):
-            for token, word in enumerate(tokens):
+            for token, place in enumerate(tokens):
                 if sweep:
                     counts[0, topics[token]] -= 1
                 for k in range(size):
-                    weights[0, k] = phi[word, k]
+                    weights[0, k] = rows[place, k]
                 state = advance(state)
                 topics[token], _ = draw(counts, 0, alpha, weights, 0, size, uniform(state))
                 counts[0, topics[token]] += 1

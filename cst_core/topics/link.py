@@ -1,4 +1,4 @@
-"""CST's link term: a pair matches with probability σ(γ · (u ∘ v) + bias)."""
+"""CST's link term: a pair matches with probability σ(γ · (u ∘ v) + bias), or as published exp of the same."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ from cst_core.workers import Workers
 _SCALE, _SCALE_SPREAD = 10.0, 5.0  # γ's mean
 _TOPIC_SPREAD = 2.0  # each γ_k around that mean
 _BIAS, _BIAS_SPREAD = -5.0, 5.0
+_STEPS = 40  # of L-BFGS, in a whole fit
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class LogisticLink:
     @classmethod
     def prior(cls, topics: int) -> "LogisticLink":
         return cls(np.full(topics, _SCALE, np.float32), _BIAS)
+
+    @classmethod
+    def fit(cls, pairs: LabelledPairs, vectors: Floats) -> "LogisticLink":
+        return cls.prior(vectors.shape[1]).refitted(pairs, vectors, _STEPS)
 
     def objective(self, pairs: LabelledPairs, vectors: Floats) -> float:
         """The log probability of the pairs' labels, and of γ and the bias under their priors."""
@@ -78,6 +83,15 @@ class LogisticLink:
         scale, bias = (gamma.mean() - _SCALE) / _SCALE_SPREAD, (self.bias - _BIAS) / _BIAS_SPREAD
         gamma_slope = -topics / _TOPIC_SPREAD - scale / _SCALE_SPREAD / len(gamma)
         return -float(topics @ topics + scale**2 + bias**2) / 2, gamma_slope, -bias / _BIAS_SPREAD
+
+
+def exponential_bias(pairs: LabelledPairs, upsilon: Floats, gamma: Floats) -> float:
+    """The log of equation 1's open constant, at which the pairs expect as many matches as they hold.
+
+    One more match and one more non-match keep it finite without pairs.
+    """
+    expected = pair_products(pairs.ends, upsilon, upsilon, gamma) + np.log(pairs.weights, dtype=np.float64)
+    return float(np.log1p(pairs.matched.sum()) - np.logaddexp.reduce(expected, initial=np.log(2)))
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.linalg import unit_rows
 from cst_core.topics.fold_in import FoldIn
+from cst_core.topics.sparse_phi import SparsePhi
 from cst_core.topics.words import TopicWords
 from cst_core.workers import Workers, blocks
 
@@ -18,7 +19,7 @@ class SourceTopics:
     """The topics in one source's words."""
 
     words: TopicWords
-    phi: Floats  # [words, K]; each topic's column sums to one
+    phi: SparsePhi
     centre: Floats | None  # [K]: the source's mean √θ; None compares θ itself, as the papers do
 
 
@@ -30,7 +31,7 @@ class TopicModel:
 
     @property
     def topics(self) -> int:
-        return int(self.sources[0].phi.shape[1])
+        return self.sources[0].phi.topics
 
     def mixes(self, source: int, counts: Sparse, workers: Workers) -> Floats:
         """θ, [documents, K], from counts of the WORDS view. A document with no known word gets zeros."""
@@ -38,7 +39,7 @@ class TopicModel:
         return self.fold_in.mixes(part.words.select(counts), part.phi, workers)
 
     def vectors_of(self, source: int, mixes: Floats) -> Floats:
-        """Unit vectors for matching, [documents, K]. A zero mix stays zero."""
+        """Vectors for matching, [documents, K], of length at most one. A zero mix stays zero."""
         return to_vectors(mixes, self.sources[source].centre)
 
     def vectors(self, source: int, counts: Sparse, workers: Workers) -> Floats:
@@ -67,13 +68,13 @@ class TopicModel:
     def top_words(self, source: int, count: int) -> tuple[Ints, Floats]:
         """Each topic's likeliest words as WORDS columns, and their probabilities: both [K, ≤ count]."""
         part = self.sources[source]
-        count = min(count, len(part.words))
+        phi, count = part.phi.dense(), min(count, len(part.words))
         best = np.zeros((self.topics, count), np.intp)
         for topic in range(self.topics if count else 0):
-            weights = -part.phi[:, topic]
+            weights = -phi[:, topic]
             leaders = np.sort(np.argpartition(weights, count - 1)[:count])
             best[topic] = leaders[np.argsort(weights[leaders], kind="stable")]
-        return part.words.columns[best], np.take_along_axis(part.phi.T, best, axis=1)
+        return part.words.columns[best], np.take_along_axis(phi.T, best, axis=1)
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,36 @@ class Blda(TopicModel):
 
 
 @dataclass(frozen=True)
+class FittedMixes:
+    """The Υ that variational EM fitted to one source's labelled documents, with their partners' help."""
+
+    rows: Ints  # ascending, in the corpus that was trained on
+    mixes: Floats  # [rows, K]
+
+
+@dataclass(frozen=True)
 class Cst(TopicModel):
-    """The Cross-Source Topic model. A pair's score is its link logit, γ · (u ∘ v) + bias."""
+    """The Cross-Source Topic model. A pair's score is γ · (u ∘ v) + bias.
+
+    By default that is the logit of a match. As published it is the log probability, and the vectors are Υ.
+    """
 
     gamma: Floats  # [K]
     bias: float
-    own_ratio: float  # e1:e2
+    partner_weights: Floats  # [sources, sources]: of each known partner beside the query's own 1
+    fitted: tuple[FittedMixes, ...] = ()  # per source, only as published
+
+    def vectors_of(self, source: int, mixes: Floats) -> Floats:
+        return mixes if self.fitted else super().vectors_of(source, mixes)
+
+    def with_fitted(self, source: int, rows: Ints, vectors: Floats) -> Floats:
+        """The `vectors` of these rows of the training corpus, with the fitted Υ of those that have one."""
+        if not self.fitted:
+            return vectors
+        fitted, vectors = self.fitted[source], vectors.copy()
+        found = np.isin(rows, fitted.rows)
+        vectors[found] = fitted.mixes[np.searchsorted(fitted.rows, rows[found])]
+        return vectors
 
     def query_side(self, source: int, target: int, vectors: Floats) -> tuple[Floats, float]:
         return vectors * self.gamma, self.bias
@@ -95,13 +120,15 @@ class Cst(TopicModel):
     def linked_query_side(
         self, source: int, target: int, vectors: Floats, known: Sparse, partners: Floats
     ) -> tuple[Floats, float]:
-        """Cross-sampling: a document draws on itself with weight e1, and on each partner with e2."""
-        mixed = unit_rows(np.float32(self.own_ratio) * vectors + known @ partners)
-        return self.query_side(source, target, np.where(np.diff(known.indptr)[:, None] > 0, mixed, vectors))
+        """Cross-sampling: a document draws on its partners too. A fitted Υ has done so already."""
+        if weight := self.partner_weights[source, target]:
+            mixed = unit_rows(vectors + weight * (known @ partners))
+            vectors = np.where(np.diff(known.indptr)[:, None] > 0, mixed, vectors)
+        return self.query_side(source, target, vectors)
 
     def probability(self, scores: Floats) -> Floats:
-        """The chance that a pair with this score is a match."""
-        return logistic(scores)
+        """The chance that a pair with this score is a match. As published, equation 12 cut off at 1."""
+        return np.exp(np.minimum(scores, 0)) if self.fitted else logistic(scores)
 
 
 def logistic(logits: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from cst_core.arrays import Floats, Ints, Mask
-from cst_core.corpus import WORDS, Corpus, Links, no_pairs
+from cst_core.arrays import Floats, Ints, Mask, Sparse
+from cst_core.corpus import WORDS, Corpus, Links, no_pairs, pair_keys, pair_matrix
 from cst_core.workers import Workers, blocks
 
 _MOST_UNLABELLED_ENTRIES = 600_000  # per source: distinct words, summed over its unlabelled documents
@@ -78,6 +78,13 @@ class TrainingSet:
     @property
     def matches(self) -> Ints:
         return np.vstack([no_pairs(), *(known.matches for known in self.links)])
+
+    def labels(self) -> Sparse:
+        """The paper's L, [documents, documents], symmetric: 1 for a match and -1 for a non-match."""
+        shape = len(self), len(self)
+        non_matches = np.vstack([no_pairs(), *(known.non_matches for known in self.links)])
+        one_way = pair_matrix(self.matches, shape) - pair_matrix(non_matches, shape)
+        return one_way + one_way.T
 
     def training_pairs(self, random: np.random.Generator) -> LabelledPairs:
         """The labelled pairs, and for each match two random candidates that count as non-matches."""
@@ -152,7 +159,4 @@ def _training_rows(corpus: Corpus, source: int, links: Sequence[Links], random: 
 
 
 def _among(pairs: Ints, *others: Ints) -> Mask:
-    def codes(ends: Ints) -> np.ndarray:
-        return ends[:, 0].astype(np.int64) << 32 | ends[:, 1]
-
-    return np.isin(codes(pairs), codes(np.vstack(others)))
+    return np.isin(pair_keys(*pairs.T), pair_keys(*np.vstack(others).T))

@@ -34,7 +34,7 @@ class TopicSettings:
     rounds: int | None = None  # CST's EM rounds; likewise
     own_ratio: float | None = None  # e1:e2, how much more a document draws on itself than on each match
     prior_strength: float | None = None  # e2, in words
-    cross_sampling: bool = True  # without it CST is the relational topic model
+    cross_sampling: bool = True  # without it, matches act through the link term alone
     folds: int = 4  # of the matches, in CST's last fit of γ; with 0 it is quicker and trusts them more
 
     def __post_init__(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -22,7 +23,6 @@ class TopicWords:
     """One source's part of a model's vocabulary."""
 
     columns: Ints  # [words], ascending: each word's column in the WORDS view
-    places: Ints  # [columns of the WORDS view]: the inverse; -1 for a word that is not read
     damped: bool  # a word that occurs n times counts as 1 + log n, rounded
 
     @classmethod
@@ -34,10 +34,14 @@ class TopicWords:
         least = 1 + (
             np.partition(support, -MOST_WORDS - 1)[-MOST_WORDS - 1] if len(support) > MOST_WORDS else 0
         )
-        columns = np.flatnonzero(support >= least).astype(np.int32)
-        places = np.full(counts.shape[1], -1, np.int32)
-        places[columns] = np.arange(len(columns))
-        return cls(columns, places, damped)
+        return cls(np.flatnonzero(support >= least).astype(np.int32), damped)
+
+    @cached_property
+    def places(self) -> Ints:
+        """The inverse of `columns`, as far as its last; -1 for a word that is not read."""
+        places = np.full(self.columns.max(initial=-1) + 1, -1, np.int32)
+        places[self.columns] = np.arange(len(self))
+        return places
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -61,7 +65,7 @@ def _select(
     kept = 0
     for row in range(len(starts) - 1):
         for at in range(starts[row], starts[row + 1]):
-            if places[columns[at]] >= 0 and values[at] >= 1:
+            if columns[at] < len(places) and places[columns[at]] >= 0 and values[at] >= 1:
                 words[kept] = places[columns[at]]
                 tokens[kept] = np.rint(1 + np.log(values[at]) if damped and values[at] > 2 else values[at])
                 kept += 1

@@ -24,7 +24,7 @@ PROBLEM = PosteriorMode(
     csr_array(E),
     PhiEstimator(BETA),
     LabelledPairs.of(),
-    [None, None],
+    [np.zeros(3, np.float32)] * 2,
     ONE_THREAD,
 )
 STATE = Parameters(THETA, PROBLEM.vectors(THETA), row_shares(csr_array(E)), PHI, LogisticLink.prior(3))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cst_core.corpus import Links
+from cst_core.topics.cross_fit import partner_weights
 from cst_core.topics.em import link_pull
 from cst_core.topics.link import LogisticLink
 from cst_core.topics.model import logistic, to_vectors
@@ -25,8 +26,8 @@ def test_the_fit_recovers_gamma_and_the_bias():
     np.testing.assert_allclose([*link.gamma, link.bias], [*gamma, -3], atol=0.4)
 
 
-@pytest.mark.parametrize("centre", [None, np.float32([0.3, 0.4, 0.2, 0.5])])
-def test_the_pull_on_a_mix_is_the_gradient_of_the_link_term(centre):
+def test_the_pull_on_a_mix_is_the_gradient_of_the_link_term():
+    centre = np.float32([0.3, 0.4, 0.2, 0.5])
     logits = np.random.default_rng(0).normal(size=(3, 4))
     labelled, link = (
         LabelledPairs.of((pairs([0, 1]), True, 1), (pairs([0, 2]), False, 2)),
@@ -68,3 +69,17 @@ def test_the_sampled_pairs_stand_for_all_candidates():
     sample = TrainingSet.draw([corpus_of(np.eye(200))] * 2, [Links((0, 1), twins(range(100)))], random)
     modelled = sample.ranking_pairs(unit_vectors(random, 400, 4), random, ONE_THREAD)
     assert modelled.weights.sum() == pytest.approx(100 * 200, rel=0.03)
+
+
+def test_partners_count_where_they_resemble_each_other_and_not_where_they_do_not():
+    random = np.random.default_rng(0)
+    matches = pairs([(row // 2, row) for row in range(200)])
+    corpora = [corpus_of(np.eye(100)), corpus_of(np.eye(200))]
+    sample, gamma = TrainingSet.draw(corpora, [Links((0, 1), matches)], random), np.ones(16, np.float32)
+    queries, others = unit_vectors(random, 100, 16), unit_vectors(random, 200, 16)
+    synonyms, complements = others[matches[:, 0]], others[matches[:, 0]] * np.float32([[1], [-1]] * 100)
+    for targets, is_right in (synonyms, lambda w: w >= 1), (complements, lambda w: w == 0):
+        vectors = np.vstack([queries, to_vectors(queries[matches[:, 0]] + 2 * targets, None)])
+        weights = partner_weights(sample, vectors, gamma, 0.25, random)
+        assert is_right(weights[0, 1])
+        assert weights[1, 0] == 0.25  # no target has two partners

@@ -31,6 +31,11 @@ def trained(settings):
     return train(PLANTED.corpora, PLANTED.links, settings)
 
 
+def lengths(model, vectors):
+    """As published, CST's vectors are shares; all others are of unit length."""
+    return np.linalg.norm(vectors, 1 if getattr(model, "fitted", ()) else 2, axis=1)
+
+
 def scores(model, planted, source=0, target=1):
     queries, targets = (model.vectors(side, planted.counts(side), ONE_THREAD) for side in (source, target))
     query_side, bias = model.query_side(source, target, queries[planted.hidden])
@@ -46,7 +51,7 @@ def overlaps(model, source):
     """[true topics, learned topics]: the cosines of their √φ, on the words that the model reads."""
     part = model.sources[source]
     true = PLANTED.phi[source][:, part.words.columns]
-    return np.sqrt(true / true.sum(axis=1, keepdims=True)) @ np.sqrt(part.phi)
+    return np.sqrt(true / true.sum(axis=1, keepdims=True)) @ np.sqrt(part.phi.dense())
 
 
 @pytest.mark.parametrize("which", [0, 1], ids=["blda", "cst"])
@@ -64,9 +69,9 @@ def test_a_topic_is_the_same_subject_in_both_models():
 
 @both_settings
 def test_hidden_matches_rank_first_without_a_shared_word(settings):
-    for model in trained(settings):
-        assert median_rank(model, PLANTED) <= 3
-        assert median_rank(model, PLANTED, 1, 0) <= 3
+    for model, worst in zip(trained(settings), (3, 15 if settings.paper else 3), strict=True):
+        assert median_rank(model, PLANTED) <= worst  # of 300; equation 1 favours documents of one topic
+        assert median_rank(model, PLANTED, 1, 0) <= worst
 
 
 def test_sources_that_are_linked_only_through_a_third_match():
@@ -127,7 +132,7 @@ def test_one_seed_gives_one_model_at_any_thread_count(settings):
 def test_a_document_gets_one_vector_alone_twice_and_in_a_batch(settings):
     for model in trained(settings):
         batch = model.vectors(0, PLANTED.counts(0), Workers(2))
-        np.testing.assert_allclose(np.linalg.norm(batch, axis=1), 1, rtol=1e-5)
+        np.testing.assert_allclose(lengths(model, batch), 1, rtol=1e-5)
         for rows in [7], [299, 299], [3, 280, 3]:
             np.testing.assert_array_equal(model.vectors(0, PLANTED.counts(0)[rows], ONE_THREAD), batch[rows])
 
@@ -182,7 +187,7 @@ def test_tiny_and_extreme_inputs_give_finite_unit_vectors(case, settings):
         for source, corpus in enumerate(corpora):
             read = model.sources[source].words.select(corpus.counts[WORDS]).sum(axis=1) > 0
             vectors = model.vectors(source, corpus.counts[WORDS], ONE_THREAD)
-            np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), read, rtol=1e-4)
+            np.testing.assert_allclose(lengths(model, vectors), read, rtol=1e-4)
             query_side, bias = model.query_side(source, 0, vectors)
             assert np.isfinite(query_side + bias).all()
             assert model.top_words(source, 10)[0].shape == (model.topics, len(model.sources[source].words))

@@ -46,7 +46,7 @@ def is_response(value: Any) -> bool:
 
 def unwrapped(place: str, first: Numbered, rest: Iterator[Numbered]) -> Iterator[Numbered]:
     """An export's documents as flat records. Other records pass as they are."""
-    records = chain([first], rest)
+    records: Iterator[Numbered] = chain([first], rest)
     if _action(first[1]):
         records = _bulk_hits(place, records)
     elif is_response(first[1]):
@@ -61,8 +61,9 @@ def _is_hit(value: Any) -> bool:
 
 
 def _action(value: Any) -> str | None:
-    is_action = isinstance(value, dict) and len(value) == 1 and isinstance(*value.values(), dict)
-    return next(iter(value.keys() & _ACTIONS), None) if is_action else None
+    if not isinstance(value, dict) or len(value) != 1:
+        return None
+    return next((action for action in _ACTIONS if isinstance(value.get(action), dict)), None)
 
 
 def _bulk_hits(place: str, records: Iterator[Numbered]) -> Iterator[Numbered]:

@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 
 from cst_core.arrays import Ints
 from cst_indexer.arrow import to_arrow, to_numpy
-from cst_indexer.sources.notation import read_date, read_number
+from cst_indexer.sources.notation import PERCENT, read_date, read_number
 
 Kind = Literal["number", "date", "text", "list"]
 
-_NO_VALUE = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n", "0000-00-00"}
+_NO_VALUE = {
+    *("", "-", "–", "—", "?", "na", "n/a", "nan", "nat", "none", "null", "inf", "-inf", "\\n", "0000-00-00"),
+    *("#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!"),
+}
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ _Typed = tuple[Kind, str, list[Any]]
 
 def _read(kind: Kind, notation: str, cell: str) -> str | float | None:
     if kind == "number":
-        return read_number(cell, notation[:1] or ".") if cell.endswith("%") == ("%" in notation) else None
+        return read_number(cell, notation[:1] or ".") if cell.endswith(PERCENT) == ("%" in notation) else None
     if kind == "date":
         date = read_date(cell, notation != "mdy")
         return date and date.removesuffix("T00:00:00")
@@ -118,7 +121,7 @@ def _readings(kind: Kind, notations: Sequence[str], cells: Sequence[str]) -> lis
 
 def _as_numbers(cells: Sequence[str]) -> _Typed | None:
     """`1.234` alone has a decimal point, and `$1,234` has none. `1,234` and `1.234 €` could be either."""
-    unit, signs = "%" * cells[0].endswith("%"), "".join(cells)
+    unit, signs = "%" * cells[0].endswith(PERCENT), "".join(cells)
     marks = ".," if "," in signs or ("€" in signs and "." in signs) else "."
     readings = _readings("number", [mark + unit for mark in marks], cells)
     return readings[0] if len(readings) == 1 or (readings and re.search("[$£¥₩]", signs)) else None

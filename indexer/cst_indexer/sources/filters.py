@@ -11,7 +11,7 @@ import numpy as np
 from cst_core.arrays import Ints, Mask
 from cst_indexer.errors import InputError
 from cst_indexer.sources.fields import Field
-from cst_indexer.sources.notation import period, read_date, read_number
+from cst_indexer.sources.notation import PERCENT, period, read_date, read_number
 from cst_indexer.sources.source import Source
 
 _EXPRESSION = re.compile(r"([^<>=]+?)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
@@ -55,7 +55,7 @@ class Condition:
 
 
 def _number(name: str, field: Field, value: str) -> float:
-    if value.endswith("%") != ("%" in field.notation):
+    if value.endswith(PERCENT) != ("%" in field.notation):
         held = "percentages, so write a % after" if "%" in field.notation else "numbers, so write no % after"
         raise InputError(f"The field {name!r} holds {held} the number in {value!r}.")
     numbers = [number for point in ".," if (number := read_number(value, point)) is not None]

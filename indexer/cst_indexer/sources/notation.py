@@ -3,10 +3,16 @@
 import re
 from datetime import UTC, datetime
 
+PERCENT = "%", "％"
+
 _CURRENCY = r"(?:[$£¥₩€₹円元원]|US\$|R\$|USD|EUR|GBP|CHF|JPY|CNY|KRW|INR|CAD|AUD)"
+_DECIMAL = re.compile(r"(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 _AMOUNT = re.compile(
     rf"([-+−]?)(?:{_CURRENCY}\s?)?([-−]?)([0-9.,][0-9.,'’\seE+-]*?)\s?(?:{_CURRENCY}|%)?",
 )
+# As accounts write a negative amount. Without decimals, `(2019)` and `2019-` are more likely years.
+_OWED = re.compile(r"\((.{1,30}[.,]\d\d)\)|(.{1,30}[.,]\d\d)-")
+_FULL_WIDTH = {point: point - 0xFEE0 for point in range(0xFF01, 0xFF5F)} | str.maketrans("￥￦", "¥₩")
 
 
 def _digits(point: str, separator: str) -> re.Pattern[str]:
@@ -22,9 +28,18 @@ _AS_PYTHON = {
 }
 
 
+def _plain(text: str) -> str:
+    return (text if text.isascii() else text.translate(_FULL_WIDTH)).strip()
+
+
 def read_number(text: str, point: str = ".") -> float | None:
     """The number in a cell such as `12.5`, `$1,299.00` or `10%`. `point` is the decimal mark."""
-    amount = _AMOUNT.fullmatch(text.strip())
+    if point == "." and _DECIMAL.fullmatch(text):  # the usual case, several times faster
+        return float(text)
+    text = _plain(text)
+    if owed := _OWED.fullmatch(text):
+        text = "-" + (owed[1] or owed[2])
+    amount = _AMOUNT.fullmatch(text)
     if not amount or not _DIGITS[point].fullmatch(amount[3]):
         return None
     number = float(_AS_PYTHON[point].sub("", amount[3]).replace(point, "."))
@@ -55,7 +70,8 @@ _DATES = [
 
 def read_date(text: str, day_first: bool = True) -> str | None:
     """A year, month, day or moment in ISO 8601, as exact as it was written. A zone is converted to UTC."""
-    found = next(filter(None, (pattern.fullmatch(text.strip()) for pattern in _DATES)), None)
+    text = _plain(text)
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
     if not found:
         return None
     parts = found.groupdict()
@@ -76,8 +92,9 @@ def _moment(date: str, parts: dict[str, str]) -> str:
     hour = int(parts["hour"])
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
-    clock = f"{hour:02}:{parts['minute']}{parts['seconds'] or ''}{parts['zone'] or 'Z'}"
-    return datetime.fromisoformat(f"{date}T{clock}").astimezone(UTC).replace(tzinfo=None).isoformat()
+    clock = f"{hour:02}:{parts['minute']}{parts['seconds'] or ''}{parts['zone'] or ''}"
+    moment = datetime.fromisoformat(f"{date}T{clock}")
+    return (moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment).isoformat()
 
 
 def period(date: str) -> tuple[str, str]:

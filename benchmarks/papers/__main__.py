@@ -1,81 +1,80 @@
-"""The Cross-Source Topic paper's Tables 2 and 3 and its sweeps, as Markdown tables.
+"""The Cross-Source Topic paper's Tables 2 and 3 and its Figure 4, as Markdown tables.
 
-Run: python -m benchmarks.papers [TASK...] [--only ranking|deciding|sweeps]
+Run: python -m benchmarks.papers ranking|deciding|sweeps TASK...
 """
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import astuple, replace
 
 from benchmarks.markdown import Row, print_table
 from benchmarks.papers import deciding, ranking
-from benchmarks.papers.models import DEFAULTS, PUBLISHED, Study
+from benchmarks.papers.study import PUBLISHED, Study, corpora_of
 from benchmarks.tasks import load_tasks
 from cst_core.metrics import Decisions
+from cst_core.workers import one_blas_thread
 
+_FOLDS = 3
 _SWEEPS = {
-    "topics": ("K", [10, 25, 50, 100, 200]),
-    "own_ratio": ("e1:e2", [1, 2, 4, 8, 16]),
-    "prior_strength": ("prior strength", [1, 10, 100, 450]),
-    "rounds": ("EM rounds", [1, 5, 20, 100]),
+    "topics": ("K", [10, 25, 50, 100]),
+    "own_ratio": ("e1:e2", [1, 2, 4, 16]),
+    "prior_strength": ("e2", [1, 10, 90]),
+    "rounds": ("rounds", [5, 20, 100, 200]),
 }
 
 
-def ranking_rows(study: Study) -> Iterator[Row]:
-    task = study.task
+def ranking_rows(by_query: Study) -> Iterator[Row]:
+    by_relation = by_query.by_relation()
     for name, method in ranking.METHODS.items():
-        published, ours = method(study, PUBLISHED), method(study, DEFAULTS)
-        if published is None or ours is None:
-            yield task.name, name, *[None] * 7
+        if (scores := method(by_relation)) is None or (unlinked := method(by_query)) is None:
             continue
-        scored = task.score(published)
+        pooled = ranking.judge(by_relation, scores, pooled=True)
         yield (
-            task.name,
             name,
-            *(scored.precision_at(3), scored.precision_at(20), scored.mean_average_precision()),
-            *(scored.recall_at(3), scored.recall_at(20), scored.mean_reciprocal_rank()),
-            task.mean_average_precision(ours),
+            *(pooled.precision_at(3), pooled.precision_at(20), pooled.mean_average_precision()),
+            *(pooled.recall_at(3), pooled.recall_at(20), pooled.mean_reciprocal_rank()),
+            ranking.judge(by_relation, scores).mean_average_precision(),
+            ranking.judge(by_query, unlinked).mean_average_precision(),
         )
 
 
 def deciding_rows(study: Study) -> Iterator[Row]:
-    def row(name: str, found: Decisions | None, ours: Decisions | None = None) -> Row:
-        figures = (found.precision, found.recall, found.f1, found.f2) if found else [None] * 4
-        return study.task.name, name, *figures, ours.f1 if ours else None
-
-    yield row("title only", deciding.title_only(study))
-    yield row("SVM", deciding.svm(study))
-    yield row("LFG", deciding.lfg(study))
-    yield row("LFG+LDA", deciding.lfg_lda(study, PUBLISHED), deciding.lfg_lda(study, DEFAULTS))
-    closer = replace(PUBLISHED, own_ratio=2)  # the paper's choice for this table
-    yield row("LFG+CST", deciding.lfg_cst(study, closer), deciding.lfg_cst(study, DEFAULTS))
+    if not study.has_citations:
+        raise SystemExit(f"The factor graph needs `links` in both sources, which {study.task.name} lacks.")
+    titles = corpora_of([study.task.queries, study.task.targets], text=False)
+    folds = [deciding.Deciders(fold, titles) for fold in study.folds(_FOLDS)]
+    for name, method in deciding.METHODS.items():
+        found = Decisions(*map(sum, zip(*(astuple(method(fold)) for fold in folds), strict=True)))
+        yield name, found.precision, found.recall, found.f1, found.f2
 
 
-def sweep_rows(studies: list[Study], setting: str, values: list[Any]) -> Iterator[Row]:
-    for study in studies:
-        for name, base in ("published", PUBLISHED), ("default", DEFAULTS):
-            rankings = (ranking.cst(study, replace(base, **{setting: value})) for value in values)
-            yield study.task.name, name, *map(study.task.mean_average_precision, rankings)
+def sweep_rows(study: Study) -> Iterator[Row]:
+    study = study.by_relation()
+    for setting, (name, values) in _SWEEPS.items():
+        scores = (study.cst(replace(PUBLISHED, **{setting: value})).scores(study.asked) for value in values)
+        figures = (ranking.judge(study, each, pooled=True).mean_average_precision() for each in scores)
+        yield name, ", ".join(map(str, values)), ", ".join(f"{figure:.3f}" for figure in figures)
+
+
+_TABLES = {
+    "ranking": (
+        ranking_rows,
+        ["method", "P@3", "P@20", "MAP", "R@3", "R@20", "MRR", "MAP, no pool", "MAP, by query"],
+    ),
+    "deciding": (deciding_rows, ["method", "precision", "recall", "F1", "F2"]),
+    "sweeps": (sweep_rows, ["setting", "values", "MAP"]),
+}
 
 
 def main() -> None:
-    parts = "ranking", "deciding", "sweeps"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help="default: all")
-    parser.add_argument("--only", action="append", choices=parts, help="repeatable (default: all)")
+    parser.add_argument("table", choices=_TABLES)
+    parser.add_argument("tasks", nargs="+", metavar="TASK")
     arguments = parser.parse_args()
-    studies, wanted = [*map(Study.of, load_tasks(arguments.tasks))], arguments.only or parts
-    if "ranking" in wanted:
-        columns = ["task", "method", "P@3", "P@20", "MAP", "R@3", "R@20", "MRR", "MAP, default settings"]
-        print_table("Ranking", columns, (row for study in studies for row in ranking_rows(study)))
-    if "deciding" in wanted:
-        columns = ["task", "method", "precision", "recall", "F1", "F2", "F1, default settings"]
-        print_table("Match decisions", columns, (row for study in studies for row in deciding_rows(study)))
-    if "sweeps" in wanted:
-        for setting, (name, values) in _SWEEPS.items():
-            columns = ["task", "settings", *map(str, values)]
-            print_table(f"CST's MAP by {name}", columns, sweep_rows(studies, setting, values))
+    rows, columns = _TABLES[arguments.table]
+    with one_blas_thread():
+        for task in load_tasks(arguments.tasks):
+            print_table(task.name, columns, rows(Study.of(task)))
 
 
 if __name__ == "__main__":

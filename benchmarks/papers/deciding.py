@@ -1,126 +1,144 @@
-"""The paper's Table 3: methods that call pairs a match or not. Each gives None if it cannot run."""
+"""The paper's Table 3: methods that call pairs a match or not."""
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from benchmarks.papers.models import WORKERS, Similarity, Study
+from benchmarks.papers.study import DEFAULTS, PUBLISHED, WORKERS, InnerProducts, Study
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.combined.glossary import Glossary
-from cst_core.combined.signals.content import Groundwork
-from cst_core.corpus import WORDS, pair_matrix
-from cst_core.linalg import document_frequencies, inverse_frequencies, tfidf_rows
+from cst_core.corpus import WORDS, Corpus, pair_matrix
 from cst_core.metrics import Decisions, right_hits
-from cst_core.search.vectors import Vectors
 from cst_core.structure import factor_graph
-from cst_core.topics import TopicSettings
 
+_MOST_EXAMPLES = 1000
 _SVM_CANDIDATES = 5  # per feature
+_CROSS_LINGUAL = replace(PUBLISHED, own_ratio=2)  # the paper's choice for this table
 
 
-def title_only(study: Study) -> Decisions | None:
-    """A match is a target whose title has exactly the words of the query's translated title."""
-    task = study.task
-    if not (task.queries.has("title") and task.targets.has("title")):
-        return None
-    queries, targets = _titles(study)
-    holders = defaultdict(list)
-    for row, words in enumerate(targets.tolil().rows):
-        holders[frozenset(words)].append(row)
-    translated = (queries[task.asked_rows] @ _dictionary(study)).tolil().rows
-    called = [holders[frozenset(words)] if words else [] for words in translated]
-    width = max(1, *map(len, called))
-    return _decisions(study, np.array([rows + [-1] * (width - len(rows)) for rows in called]))
+@dataclass(frozen=True)
+class Deciders:
+    """One fold of a task whose documents have titles and `links`."""
+
+    study: Study
+    titles: list[Corpus]
+
+    def title_only(self) -> Decisions:
+        """A match is a target whose title has exactly the words of the query's translated title."""
+        holders = defaultdict(list)
+        for row, words in enumerate(self.titles[1].counts[WORDS].tolil().rows):
+            holders[frozenset(words)].append(row)
+        translated = _translated(self.titles, self.study.matches)[self.study.asked].tolil().rows
+        called = [holders[frozenset(words)] if words else [] for words in translated]
+        width = max(1, *map(len, called))
+        return self._judge(np.array([rows + [-1] * (width - len(rows)) for rows in called]))
+
+    def svm(self) -> Decisions:
+        """LIBSVM on the agreement of translated titles, of out-links and of in-links."""
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+        from sklearn.svm import SVC
+
+        candidates, features = self._described(self._blind, self._examples)
+        right = right_hits(candidates, self.study.matrix(self.study.matches)[self._examples])
+        model = make_pipeline(StandardScaler(), SVC()).fit(features[candidates >= 0], right[candidates >= 0])
+        candidates, features = self._described(self.study, self.study.asked)
+        called = candidates >= 0
+        called[called] = model.predict(features[called])
+        return self._judge(np.where(called, candidates, -1))
+
+    def lfg(self, content: Callable[[Study], InnerProducts] | None = None) -> Decisions:
+        """The factor graph over the pairs whose links agree most, with `content` as one more feature."""
+        study, candidates, examples, scores = self.study, self._linked_alike, self._examples, None
+        if content:
+            scores = content(study).of(study.everyone, candidates)
+            scores[examples] = content(self._blind).of(examples, candidates[examples])
+        network, one_to_one = study.network(study.matches), study.task.one_to_one
+        marginals = factor_graph(
+            candidates, scores, network, one_to_one=one_to_one, examples=examples, workers=WORKERS
+        )
+        return self._judge(np.where(marginals >= 0.5, candidates, -1)[study.asked])
+
+    @cached_property
+    def _examples(self) -> Ints:
+        """The linked queries that classifiers learn from."""
+        return np.unique(self.study.matches[:, 0])[::2][:_MOST_EXAMPLES]
+
+    @cached_property
+    def _blind(self) -> Study:
+        """The source of the examples' features: it does not know their links."""
+        matches = self.study.matches
+        return replace(self.study, matches=matches[~np.isin(matches[:, 0], self._examples)])
+
+    @cached_property
+    def _linked_alike(self) -> Ints:
+        outward, inward = _link_agreements(self.study)
+        sides = (outward.queries, inward.queries), (outward.targets, inward.targets)
+        both = InnerProducts(*(sparse.hstack(side, "csr") for side in sides))
+        return _agreeing(both, self.study.everyone, 100)
+
+    def _described(self, study: Study, rows: Ints) -> tuple[Ints, Floats]:
+        """The best free targets by any one feature, [rows, k], and their features, [rows, k, features]."""
+        titles = _cosine(_translated(self.titles, study.matches), self.titles[1].counts[WORDS])
+        features = [titles, *_link_agreements(study)]
+        candidates = np.sort(np.hstack([_agreeing(feature, rows, _SVM_CANDIDATES) for feature in features]))
+        candidates[:, 1:][np.diff(candidates) == 0] = -1
+        candidates = _free(study, candidates)
+        return candidates, np.stack([feature.of(rows, candidates) for feature in features], axis=-1)
+
+    def _judge(self, called: Ints) -> Decisions:
+        """`called` is [asked queries, any], padded with -1."""
+        study = self.study
+        called, gold = _free(study, called), study.matrix(study.hidden)[study.asked]
+        return Decisions(int(right_hits(called, gold).sum()), int((called >= 0).sum()), gold.nnz)
 
 
-def svm(study: Study) -> Decisions:
-    """LIBSVM on the agreement of links, where there are any, and on translated titles and texts."""
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-    from sklearn.svm import SVC
-
-    candidates, features = _described(study.without_examples, study.examples)
-    right = right_hits(candidates, study.network(study.matches).known()[study.examples])
-    model = make_pipeline(StandardScaler(), SVC()).fit(features[candidates >= 0], right[candidates >= 0])
-    candidates, features = _described(study, study.task.asked_rows)
-    called = model.predict(features.reshape(candidates.size, -1)).reshape(candidates.shape)
-    return _decisions(study, np.where(called, candidates, -1))
+METHODS: dict[str, Callable[[Deciders], Decisions]] = {
+    "title only": Deciders.title_only,
+    "SVM": Deciders.svm,
+    "LFG": Deciders.lfg,
+    "LFG+LDA": lambda fold: fold.lfg(lambda _: fold.study.lda),
+    "LFG+CST": lambda fold: fold.lfg(lambda study: study.cst(_CROSS_LINGUAL)),
+    "LFG+default": lambda fold: fold.lfg(lambda study: study.cst(DEFAULTS)),
+}
 
 
-def lfg(study: Study, content: Callable[[Study], Similarity] | None = None) -> Decisions | None:
-    """The factor graph over the pairs whose links agree most, with `content` as one more feature."""
-    if not study.has_citations:
-        return None
-    outward, inward = _link_agreements(study)
-    top = Similarity(outward.queries | inward.queries, outward.targets | inward.targets).top()
-    candidates, examples, scores = np.where(top.scores > 0, top.rows, -1), study.examples, None
-    if content:
-        scores = content(study).of(candidates)
-        scores[examples] = content(study.without_examples).of(candidates)[examples]
-    marginals = factor_graph(
-        candidates,
-        scores,
-        study.network(study.matches),
-        one_to_one=study.task.one_to_one,
-        examples=examples,
-        workers=WORKERS,
-    )
-    return _decisions(study, np.where(marginals >= 0.5, candidates, -1)[study.task.asked_rows])
+def _free(study: Study, rows: Ints) -> Ints:
+    """Where links are one-to-one, -1 for the targets that known links took."""
+    return np.where(np.isin(rows, study.matches[:, 1]) & study.task.one_to_one, -1, rows)
 
 
-def lfg_lda(study: Study, settings: TopicSettings) -> Decisions | None:
-    return lfg(study, lambda _: study.lda(settings))
+def _agreeing(cosine: InnerProducts, rows: Ints, k: int) -> Ints:
+    best = cosine.best(rows, k)
+    return np.where(cosine.of(rows, best) > 0, best, -1)
 
 
-def lfg_cst(study: Study, settings: TopicSettings) -> Decisions | None:
-    return lfg(study, lambda taught: taught.cst(settings))
-
-
-def _decisions(study: Study, called: Ints) -> Decisions:
-    """`called` is [test queries, any], padded with -1."""
-    called, gold = study.task.open_targets(called), study.task.gold
-    return Decisions(int(right_hits(called, gold).sum()), int((called >= 0).sum()), gold.nnz)
-
-
-def _described(study: Study, rows: Ints) -> tuple[Ints, Floats]:
-    """The best targets by any one feature, [rows, k], and their features, [rows, k, features]."""
-    dictionary, words = _dictionary(study), [corpus.counts[WORDS] for corpus in study.corpora]
-    features = [_cosine("", queries @ dictionary, targets) for queries, targets in (words, _titles(study))]
-    features += _link_agreements(study) if study.has_citations else []
-    tops = [feature.top(k=_SVM_CANDIDATES) for feature in features]
-    candidates = np.sort(np.hstack([np.where(top.scores > 0, top.rows, -1) for top in tops]))
-    candidates[:, 1:][np.diff(candidates) == 0] = -1
-    return candidates[rows], np.stack([feature.of(candidates)[rows] for feature in features], axis=-1)
-
-
-def _link_agreements(study: Study) -> list[Similarity]:
+def _link_agreements(study: Study) -> list[InnerProducts]:
     """Of out-links and of in-links: the query's, carried across by known matches, against the target's."""
     ours, theirs = (corpus.citations for corpus in study.corpora)
-    known = study.network(study.matches).known()
-    return [_cosine("out", ours @ known, theirs), _cosine("in", ours.T @ known, theirs.T)]
+    known = study.matrix(study.matches)
+    return [_cosine(ours @ known, theirs), _cosine(ours.T @ known, theirs.T)]
 
 
-def _cosine(name: str, queries: Sparse, targets: Sparse) -> Similarity:
-    queries, targets = (sparse.csr_array(each).sorted_indices() for each in (queries, targets))
-    weights = inverse_frequencies(targets)
-    return Similarity(*(Vectors(sparse={name: tfidf_rows(each, weights)}) for each in (queries, targets)))
+def _cosine(queries: Sparse, targets: Sparse) -> InnerProducts:
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    weighting = TfidfTransformer(sublinear_tf=True).fit(targets)
+    return InnerProducts(*(sparse.csr_array(weighting.transform(each)) for each in (queries, targets)))
 
 
-def _titles(study: Study) -> list[Sparse]:
-    sides = study.task.queries, study.task.targets
-    return [
-        study.vocabulary.count(side.table["title"].to_pylist(), [""] * len(side))[WORDS] for side in sides
-    ]
+def _translated(titles: list[Corpus], matches: Ints) -> Sparse:
+    """The queries' titles, word by word.
 
-
-def _dictionary(study: Study) -> Sparse:
-    """[words, words]: a word's best learned translation, or itself if the targets use it or it has none."""
-    groundwork = Groundwork.of(study.corpora, study.matches, 0, WORKERS)
-    learned = Glossary.of(groundwork, study.matches, WORKERS).translations[0]
-    words = np.arange(learned.shape[0], dtype=np.int32)
-    foreign = (document_frequencies(study.corpora[1].counts[WORDS]) == 0) & (np.diff(learned.indptr) > 0)
-    return pair_matrix(
-        np.column_stack([words, np.where(foreign, learned.argmax(axis=1), words)]), learned.shape
-    )
+    A word that no target uses becomes the one that it meets most in matched titles, by Dice's coefficient.
+    """
+    ours, theirs = (corpus.counts[WORDS].sign() for corpus in titles)
+    first, second = ours[matches[:, 0]], theirs[matches[:, 1]]
+    dice = (first.T @ second).tocoo()
+    dice.data /= first.sum(axis=0)[dice.row] + second.sum(axis=0)[dice.col]
+    words = np.arange(ours.shape[1])
+    foreign = (theirs.sum(axis=0) == 0) & (dice.sum(axis=1) > 0)
+    return ours @ pair_matrix(np.c_[words, np.where(foreign, dice.tocsr().argmax(axis=1), words)], dice.shape)

@@ -1,54 +1,57 @@
-"""The paper's Table 2: methods that rank. Each gives [test queries, k], or None if it cannot run."""
+"""The paper's Table 2: methods that rank. Each scores [asked queries, targets], or None if it cannot run."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
-from benchmarks.papers.models import WORKERS, Study
-from cst_core.arrays import Floats, Ints
+from benchmarks.papers.study import DEFAULTS, PUBLISHED, WORKERS, InnerProducts, Study, best_columns
+from cst_core.arrays import Floats
 from cst_core.corpus import no_pairs
+from cst_core.metrics import Ranking
 from cst_core.structure import walk
-from cst_core.topics import TopicSettings
+
+_POOL = 100  # targets
 
 
-def cs_lda(study: Study, settings: TopicSettings) -> Ints:
-    return study.lda(settings).top(study.task.asked_rows).rows
+def judge(study: Study, scores: Floats, pooled: bool = False) -> Ranking:
+    """Known partners are not ranked. A pool, which stands in for the paper's company, holds a query's hidden
+    partners and random other targets."""
+    gold, known = (study.matrix(pairs)[study.asked] for pairs in (study.hidden, study.matches))
+    allowed = known.toarray() == 0
+    if study.task.one_to_one:
+        allowed[:, study.matches[:, 1]] = False
+    if pooled:
+        lots = np.random.default_rng(0).random(scores.shape, np.float32) * allowed + gold.toarray()
+        allowed &= lots >= np.take_along_axis(lots, best_columns(lots, _POOL)[:, -1:], axis=1)
+    return Ranking.of(best_columns(np.where(allowed, scores, -np.inf)), gold)
 
 
-def rw_lda(study: Study, settings: TopicSettings) -> Ints | None:
+def _walked(study: Study, model: InnerProducts, weight: Callable[[Floats], Floats]) -> Floats | None:
+    """As in the paper, only the model's scores join the two sources: known matches are not edges.
+
+    The walk orders each query's best targets. The others follow, in the model's order.
+    """
     if not study.has_citations:
         return None
-    top = study.lda(settings).top()
-    return _walked(study, top.rows, top.scores.clip(0))
+    candidates = model.best(study.everyone)
+    weights = weight(model.of(study.everyone, candidates))
+    shares = walk(candidates, weights, study.network(no_pairs()), study.asked, WORKERS)
+    scores = model.scores(study.asked)
+    scores -= scores.max() + 1
+    np.put_along_axis(scores, candidates[study.asked], shares, axis=1)
+    return scores
 
 
-def rtm(study: Study, settings: TopicSettings) -> Ints:
-    return study.rtm(settings).top(study.task.asked_rows).rows
-
-
-def rw_cst(study: Study, settings: TopicSettings) -> Ints | None:
-    if not study.has_citations:
-        return None
-    top = study.cst(settings).top()
-    return _walked(study, top.rows, expit(top.scores))
-
-
-def cst(study: Study, settings: TopicSettings) -> Ints:
-    return study.cst(settings).top(study.task.asked_rows).rows
-
-
-def _walked(study: Study, candidates: Ints, weights: Floats) -> Ints:
-    """As in the paper, only the model's scores join the two sources: known matches are not edges."""
-    asked = study.task.asked_rows
-    shares = walk(candidates, weights, study.network(no_pairs()), asked, WORKERS)
-    return np.take_along_axis(candidates[asked], np.argsort(-shares, axis=1, kind="stable"), axis=1)
-
-
-METHODS: dict[str, Callable[[Study, TopicSettings], Ints | None]] = {
-    "CS+LDA": cs_lda,
-    "RW+LDA": rw_lda,
-    "RTM": rtm,
-    "RW+CST": rw_cst,
-    "CST": cst,
+METHODS: dict[str, Callable[[Study], Floats | None]] = {
+    "CS+LDA": lambda study: study.lda.scores(study.asked),
+    "RW+LDA": lambda study: _walked(study, study.lda, lambda cosines: cosines.clip(0)),
+    "RTM": lambda study: study.rtm.scores(study.asked),
+    "RW+CST": lambda study: _walked(study, study.cst(PUBLISHED), np.exp),
+    "CST": lambda study: study.cst(PUBLISHED).scores(study.asked),
+    "CST, no cross-sampling": lambda study: study.cst(replace(PUBLISHED, cross_sampling=False)).scores(
+        study.asked
+    ),
+    "default, text alone": lambda study: study.cst(DEFAULTS, partners=False).scores(study.asked),
+    "default": lambda study: study.cst(DEFAULTS).scores(study.asked),
 }

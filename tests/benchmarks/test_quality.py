@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import quality, review, tasks
 from benchmarks.papers import deciding, ranking
-from benchmarks.papers.models import PUBLISHED, Study
+from benchmarks.papers.study import Study, corpora_of
 from tests.examples import LANGUAGES
 
 
@@ -39,5 +39,14 @@ def test_a_review_is_simulated(task):
 def test_the_methods_of_the_paper_run(task):
     study = Study.of(task)
     for method in ranking.METHODS.values():
-        assert task.mean_average_precision(method(study, PUBLISHED)) > 0
-    assert deciding.title_only(study).wanted == deciding.lfg_cst(study, PUBLISHED).wanted == 20
+        assert ranking.judge(study, method(study), pooled=True).mean_average_precision() > 0
+    fold = deciding.Deciders(study, corpora_of([task.queries, task.targets], text=False))
+    assert {deciding.METHODS[name](fold).wanted for name in ("title only", "LFG+CST")} == {20}
+
+
+def test_the_papers_splits_hide_every_link_that_they_do_not_give(task):
+    study = Study.of(task)
+    splits = [study.by_relation(), *study.folds(3)]
+    assert [len(split.matches) for split in splits] == [12, 26, 27, 27]
+    for split in splits:
+        assert sorted([*split.matches.tolist(), *split.hidden.tolist()]) == study.matches.tolist()

@@ -16,14 +16,11 @@ from cst_query.search.options import Options
 from cst_query.search.searcher import Searcher
 from cst_query.serving import schemas
 from cst_query.serving.live import LiveIndex
-from cst_query.serving.routing import QueuedRoute
 
 _HIT_COLUMNS = COLUMNS[1:]  # the query may be long, and the caller has it
 
 
-def api_routes(live: LiveIndex) -> APIRouter:
-    router = APIRouter(route_class=QueuedRoute)
-
+def add_api_routes(router: APIRouter, live: LiveIndex) -> None:
     @router.get("/health", response_model=schemas.Health)
     def health() -> Response:
         """The version that answers."""
@@ -47,8 +44,6 @@ def api_routes(live: LiveIndex) -> APIRouter:
     def request(body: schemas.RequestBody) -> Response:
         """The Elasticsearch or OpenSearch request for a text, for you to add clauses to and send."""
         return _request(live.searcher(), body)
-
-    return router
 
 
 def _search(searcher: Searcher, body: schemas.SearchBody) -> Response:

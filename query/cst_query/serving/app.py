@@ -5,12 +5,12 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from cst_query.serving.api import api_routes
+from cst_query.serving.api import add_api_routes
 from cst_query.serving.guard import Guard
 from cst_query.serving.labels import LabelFile
 from cst_query.serving.live import LiveIndex
 from cst_query.serving.page import label_routes, page_routes
-from cst_query.serving.routing import WorkQueues
+from cst_query.serving.routing import QueuedRoute, WorkQueues
 from cst_query.serving.schemas import Failure
 
 
@@ -26,10 +26,11 @@ def create_app(live: LiveIndex, labels: LabelFile | None = None, names: Sequence
             "503": {"model": Failure, "description": "The search server or the labels file failed."},
         },
     )
-    app.include_router(api_routes(live))
+    app.router.route_class = QueuedRoute
+    add_api_routes(app.router, live)  # an included router would be searched twice for each request
     app.include_router(page_routes(live, labels))
     if labels:
         app.include_router(label_routes(live, labels))
-    app.add_middleware(Guard, names={"localhost", *map(str.lower, names)})
+    app.add_middleware(Guard, names=frozenset({"localhost", *map(str.lower, names)}))
     app.state.queues = WorkQueues()
     return app

@@ -1,7 +1,7 @@
 """What every request must pass, and the headers that every answer carries."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -31,7 +31,7 @@ class Guard:
     """Keeps other web sites from using the server through its user's browser."""
 
     app: ASGIApp
-    names: Collection[str]  # by which the server may be called, in lower case
+    names: frozenset[str]  # by which the server may be called, in lower case
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -58,7 +58,7 @@ class Guard:
         return await app(scope, receive_bounded, send_with_headers)
 
     def _check(self, method: str, headers: Headers) -> None:
-        if not self._is_ours(host := headers.get("host", "")):
+        if not _is_ours(host := headers.get("host", ""), self.names):
             raise HTTPException(403, f"This server does not go by {host!r}. Give the name to --allow-host.")
         if method != "POST":
             return
@@ -69,13 +69,15 @@ class Guard:
             raise HTTPException(415, "Send JSON, with the header 'Content-Type: application/json'.")
         _check_size(int(headers.get("content-length", 0)))
 
-    def _is_ours(self, host: str) -> bool:
-        """Whoever owns a name can point it at this machine (DNS rebinding). An address has no such owner."""
-        try:
-            name = urlsplit(f"//{host}").hostname or ""
-            return name in self.names or bool(ip_address(name))
-        except ValueError:
-            return False
+
+@lru_cache(16)
+def _is_ours(host: str, names: frozenset[str]) -> bool:
+    """Whoever owns a name can point it at this machine (DNS rebinding). An address has no such owner."""
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+        return name in names or bool(ip_address(name))
+    except ValueError:
+        return False
 
 
 def _is_cross_site(headers: Headers) -> bool:

@@ -1,5 +1,6 @@
 """Following an index folder from one version to the next."""
 
+import gc
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from cst_core.workers import ONE_THREAD
 from cst_indexer.errors import InputError
 from cst_indexer.folder.versions import Folder
 from cst_indexer.scoring import all_scorers
+from cst_indexer.servers.store import ServerStore
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.stores.local import LocalStore
 from cst_indexer.stores.store import Store
@@ -78,11 +80,13 @@ class LiveIndex:
 
     def _follow(self) -> None:
         try:
-            if (version := self._folder.live()) != self._searcher.snapshot.version:
+            while (version := self._folder.live()) != self._searcher.snapshot.version:
                 self._searcher = self._open(version)
             self.problem = None
         except Exception as error:  # whatever is wrong with the new version, the old one still works
             self.problem, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
+        if isinstance(self._searcher.store, ServerStore):
+            gc.collect()  # both engines' clients keep their sockets in reference cycles
         with self._lock:
             self._opener = None
 

@@ -35,11 +35,13 @@ class Question(Body):
 class SearchBody(Question):
     k: int = Field(10, description="How many hits.")
     offset: int = Field(0, ge=0, description="How many better hits to skip, for paging.")
-    filters: list[str] = Field([], fail_fast=True, description="Such as `year>=2020`. A hit meets them all.")
+    filters: tuple[str, ...] = Field(
+        (), fail_fast=True, description="Such as `year>=2020`. A hit meets them all."
+    )
     same: str | None = Field(None, description="A field in which the document and its hits agree.")
     min_probability: float = 0.0
     rerank: Rerank | None = None
-    show: list[str] = Field([], max_length=MAX_COLUMNS, description="The targets' fields to return.")
+    show: tuple[str, ...] = Field((), max_length=MAX_COLUMNS, description="The targets' fields to return.")
 
     @model_validator(mode="after")
     def _check_page(self) -> Self:

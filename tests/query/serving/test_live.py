@@ -1,6 +1,9 @@
+import gc
 import shutil
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import cycle, islice
 from threading import Event
 
@@ -9,8 +12,10 @@ import pytest
 
 import cst_search
 from cst_indexer.folder.versions import Folder, Writer
+from cst_indexer.servers.store import store_for
 from cst_indexer.stores.local import LocalStore
 from cst_query.serving import LiveIndex
+from tests.contract.servers import new_alias
 from tests.examples import LANGUAGES, cst, documents, write_documents
 from tests.query.serving.running import serving, wait_until
 
@@ -66,15 +71,35 @@ def test_a_version_that_hangs_while_it_opens_holds_up_no_request(served):
     folder, _ = served
     (new, old), released = folder.history(), Event()
 
-    def store_for(snapshot):
+    def hanging(snapshot):
         assert snapshot.version == new or released.wait(60)
         return LocalStore(snapshot)
 
-    live = LiveIndex(folder, store_for)
+    live = LiveIndex(folder, hanging)
     Writer(folder).activate(old)
     assert live.searcher().snapshot.version == new
     released.set()
     wait_until(lambda: live.searcher().snapshot.version == old)
+
+
+def test_a_replaced_version_leaves_no_searcher_and_no_socket(served):
+    folder, _ = served
+    with new_alias("opensearch") as alias:
+        cst("publish", folder.path, *alias.options)
+        cst("update", folder.path, "--retrain", "--force")
+        versions, live = folder.history()[:2], LiveIndex(folder, partial(store_for, server=alias.server))
+        searchers, sockets = [], []
+        gc.disable()
+        try:
+            for version in islice(cycle(versions[::-1]), 4):
+                Writer(folder).activate(version)
+                wait_until(lambda version=version: live.searcher().snapshot.version == version)
+                searchers.append(weakref.ref(live.searcher()))
+                sockets.append(len(psutil.Process().net_connections()))
+        finally:
+            gc.enable()
+    assert [bool(each()) for each in searchers] == [False, False, False, True]
+    assert sockets[-1] <= sockets[0]
 
 
 @pytest.mark.skipif(

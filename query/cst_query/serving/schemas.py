@@ -91,7 +91,7 @@ class Answer(BaseModel):
     version: str = Field(description="The version of the index that gave the whole answer.")
 
 
-class Hit(BaseModel):
+class SearchHit(BaseModel):
     rank: int
     target: str
     score: float
@@ -102,7 +102,7 @@ class Hit(BaseModel):
 
 
 class SearchAnswer(Answer):
-    hits: list[Hit]
+    hits: list[SearchHit]
     next_offset: int | None = Field(description="The `offset` of the next page, if this one is full.")
     notes: list[str] = Field(description="Why there are no hits.")
 

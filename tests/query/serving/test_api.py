@@ -37,7 +37,9 @@ def client(languages, labels):
 def test_hits_are_those_of_the_python_api(client, languages, options):
     answer = client.post("/search", json={"from": "ko", "show": ["subject", "year"], **options}).json()
     hits = [asdict(hit) for hit in languages.search("ko", **options)]
-    assert hits and answer["hits"] == [{key: hit[key] for key in schemas.Hit.model_fields} for hit in hits]
+    assert hits and answer["hits"] == [
+        {key: hit[key] for key in schemas.SearchHit.model_fields} for hit in hits
+    ]
     assert schemas.SearchAnswer(**answer).version == languages.searcher.snapshot.version
 
 

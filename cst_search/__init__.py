@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cst_indexer.reading import Columns
     from cst_query.search.hits import Hit, Hits
     from cst_search.index import Index, open
-    from cst_search.jobs import build, publish, rollback, update
+    from cst_search.jobs import build, enrich, publish, rollback, update, updates
 
 __all__ = [
     "Columns",
@@ -26,15 +26,17 @@ __all__ = [
     "InputError",
     "Server",
     "build",
+    "enrich",
     "open",
     "publish",
     "rollback",
     "update",
+    "updates",
 ]
 
 _HOMES = {
     "cst_search.index": ("Index", "open"),
-    "cst_search.jobs": ("build", "publish", "rollback", "update"),
+    "cst_search.jobs": ("build", "enrich", "publish", "rollback", "update", "updates"),
     "cst_indexer.reading": ("Columns",),
     "cst_query.search.hits": ("Hit", "Hits"),
 }

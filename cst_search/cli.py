@@ -16,6 +16,7 @@ from cst_search.commands import (
     judging,
     linking,
     nightly,
+    own_index,
     searching,
     servers,
     understanding,
@@ -46,7 +47,7 @@ _PANELS: dict[str, list[Any]] = {
     "Build": [demo.demo, indexing.index, wiki.wiki],
     "Ask": [searching.search, searching.match, linking.link, understanding.explain, understanding.topics],
     "Judge": [judging.evaluate, judging.review],
-    "Publish": [servers.publish, nightly.update, nightly.rollback],
+    "Publish": [own_index.translate, own_index.enrich, servers.publish, nightly.update, nightly.rollback],
     "Show": [web.report, web.serve],
 }
 for _panel, _commands in _PANELS.items():

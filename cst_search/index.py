@@ -9,7 +9,9 @@ from cst_indexer.cluster import local_workers
 from cst_indexer.errors import InputError
 from cst_indexer.folder.versions import Folder
 from cst_indexer.servers.address import Server
+from cst_indexer.servers.dialects import Json
 from cst_indexer.servers.store import store_for
+from cst_indexer.servers.translating import translate
 from cst_query.explaining import Explainer, Explanation
 from cst_query.export import Export
 from cst_query.output import ResultList, input_paths
@@ -123,6 +125,10 @@ class Index:
         if target is None:
             raise InputError("Give the id of the target to explain.")
         return Explainer(self.searcher, self.searcher.scorer(source, to, score)).explain(id, text, target)
+
+    def translate(self, source: str, text: str, *, fields: Sequence[str], to: str | None = None) -> Json:
+        """A text as one weighted query clause on these fields, such as `title^2`, of your own index."""
+        return translate(self.searcher.snapshot, source, to, text, fields)
 
     def topics(
         self, words: int = WORDS_SHOWN, *, by: str | None = None, between: tuple[str, str] | None = None

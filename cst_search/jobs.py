@@ -1,5 +1,6 @@
 """The Python API's jobs: they write an index folder, or publish it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,14 +8,14 @@ from cst_indexer.building import update as nightly
 from cst_indexer.building.build import build as build_index
 from cst_indexer.building.inputs import Inputs, LinkData, SourceData, link_tables, named_sources
 from cst_indexer.cluster import hire, local_workers
+from cst_indexer.errors import CstError
 from cst_indexer.folder.versions import Folder
 from cst_indexer.model import Settings
 from cst_indexer.reading import Columns
-from cst_indexer.servers import publishing
-from cst_indexer.servers.address import Credentials, Server
+from cst_indexer.servers import publishing, syncing
+from cst_indexer.servers.address import FROM_THE_ENVIRONMENT, Credentials, Server
+from cst_indexer.servers.enriching import Enriched
 from cst_search.index import Index, open
-
-_FROM_THE_ENVIRONMENT = Credentials()
 
 
 def build(
@@ -29,17 +30,19 @@ def build(
     encoder: str | None = None,
     paper: bool = False,
     seed: int = 0,
+    credentials: Credentials = FROM_THE_ENVIRONMENT,
     threads: int | None = None,
     cluster: str | None = None,
 ) -> Index:
     """Train on two or more sources and the links known between them, and write an index folder.
 
-    A source is a path, an iterable of dicts or a data frame. `links` is one of these, a list of id pairs,
-    or a list of paths.
+    A source is a path, an iterable of dicts, a data frame or the URL of an index. `links` is one of the
+    first three, a list of id pairs, or a list of paths.
     """
     settings = Settings.chosen(same, encoder, topics=topics, paper=paper, seed=seed)
     with hire(threads, cluster) as workers:
-        collection = Inputs.given(sources, links, columns, encoding=encoding).read(workers, same)
+        inputs = Inputs.given(sources, links, columns, encoding=encoding, credentials=credentials)
+        collection = inputs.read(workers, same)
         build_index(Folder(Path(path)), collection, settings, workers)
     return replace(open(path, threads=threads), notes=collection.notes)
 
@@ -52,16 +55,39 @@ def update(
     retrain: bool = False,
     force: bool = False,
     encoding: str | None = None,
-    credentials: Credentials = _FROM_THE_ENVIRONMENT,
+    credentials: Credentials = FROM_THE_ENVIRONMENT,
     threads: int | None = None,
     cluster: str | None = None,
-) -> nightly.Update:
+) -> syncing.Synced:
     """The nightly job. An index that was not built from files needs all its sources and links again."""
     request = nightly.Request(
-        retrain, force, named_sources(sources), link_tables(links), credentials, encoding
+        retrain, force, named_sources(sources, credentials), link_tables(links), credentials, encoding
     )
     with hire(threads, cluster) as workers:
-        return nightly.update(Folder(Path(path)), request, workers)
+        return syncing.update(Folder(Path(path)), request, workers)
+
+
+def updates(
+    path: str | Path,
+    *,
+    every: float,
+    credentials: Credentials = FROM_THE_ENVIRONMENT,
+    threads: int | None = None,
+) -> Iterator[syncing.Synced | CstError | OSError]:
+    """Run `update` every so many seconds while you iterate. Yields what each run did, or why it failed."""
+    request = nightly.Request(credentials=credentials)
+    return syncing.updates(Folder(Path(path)), request, local_workers(threads), every)
+
+
+def enrich(
+    path: str | Path,
+    *,
+    dry_run: bool = False,
+    remove: bool = False,
+    credentials: Credentials = FROM_THE_ENVIRONMENT,
+) -> tuple[Enriched, ...]:
+    """Write `cst.likely_words` and `cst.related` into the sources' own indices. `update` keeps them there."""
+    return syncing.enrich(Folder(Path(path)), credentials, local_workers(None), dry_run, remove)
 
 
 def publish(
@@ -71,6 +97,6 @@ def publish(
     return publishing.publish(Folder(Path(path)), server, local_workers(None), shards, replicas)
 
 
-def rollback(path: str | Path, *, credentials: Credentials = _FROM_THE_ENVIRONMENT) -> str:
+def rollback(path: str | Path, *, credentials: Credentials = FROM_THE_ENVIRONMENT) -> str:
     """Return the folder and its aliases to the previous version, and give that version's name."""
-    return nightly.rollback(Folder(Path(path)), local_workers(None), credentials)
+    return syncing.rollback(Folder(Path(path)), local_workers(None), credentials)

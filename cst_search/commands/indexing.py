@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from cst_indexer.servers.address import Credentials
 from cst_search import terminal
 from cst_search.commands.options import ClusterAddress, Encoding, Threads
+from cst_search.commands.servers import with_credentials
 
 if TYPE_CHECKING:
     from cst_indexer.snapshot import Snapshot
@@ -21,11 +23,14 @@ ColumnNames = Annotated[
 _MODEL = "Model"
 
 
+@with_credentials
 def index(
     sources: Annotated[
-        list[str], Argument(metavar="SOURCE SOURCE...", help="Files or folders, as PATH or NAME=PATH.")
+        list[str],
+        Argument(metavar="SOURCE SOURCE...", help="Each is PATH, NAME=PATH or NAME=es+https://HOST/INDEX."),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="INDEX", help="The index folder to write.")],
+    credentials: Credentials,
     links: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Known matches. May be repeated.")
     ] = None,
@@ -65,7 +70,7 @@ def index(
     from cst_indexer.reading import Columns
 
     columns = Columns(id_column, title_column, text_column, links_column)
-    inputs = Inputs.given(sources, links, columns, encoding=encoding)
+    inputs = Inputs.given(sources, links, columns, encoding=encoding, credentials=credentials)
     settings = Settings.chosen(same, encoder, topics=topics, paper=paper, seed=seed, own_ratio=own_ratio)
     with terminal.workers(threads, cluster) as workers:
         collection = inputs.read(workers, same)

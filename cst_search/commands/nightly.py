@@ -10,10 +10,11 @@ from typer import Option
 from cst_indexer.servers.address import Credentials
 from cst_search import terminal
 from cst_search.commands.options import ClusterAddress, Encoding, IndexPath, Threads
+from cst_search.commands.own_index import enrichment_summary
 from cst_search.commands.servers import with_credentials
 
 if TYPE_CHECKING:
-    from cst_indexer.building.update import Update
+    from cst_indexer.servers.syncing import Synced
 
 
 @with_credentials
@@ -30,22 +31,41 @@ def update(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print a summary as JSON.")] = False,
     encoding: Encoding = None,
+    every: Annotated[
+        float | None, Option(metavar="SECONDS", help="Stay running, and start again this often.")
+    ] = None,
     threads: Threads = None,
     cluster: ClusterAddress = None,
 ) -> None:
     """Read the inputs again, take in what has changed, and publish again: the nightly job."""
-    from cst_indexer.building import update as job
+    from cst_indexer.building.update import Request
     from cst_indexer.folder.versions import Folder
+    from cst_indexer.servers import syncing
 
-    request = job.Request(retrain, force, links=links or (), credentials=credentials, encoding=encoding)
+    request = Request(retrain, force, links=links or (), credentials=credentials, encoding=encoding)
     with terminal.workers(threads, cluster) as workers:
-        done = job.update(Folder(index), request, workers)
-    terminal.note("\n".join(_summary(done)))
-    if as_json:
-        print(json.dumps(asdict(done)))
+        outcomes = (
+            [syncing.update(Folder(index), request, workers)]
+            if every is None
+            else syncing.updates(Folder(index), request, workers, every)
+        )
+        healthy = False
+        for done in outcomes:
+            if isinstance(done, Exception):
+                terminal.note(f"Error: {done}", style="red")
+            elif not (healthy and _did_nothing(done)):
+                terminal.note("\n".join(_summary(done)))
+                if as_json:
+                    print(json.dumps(asdict(done)), flush=True)
+            healthy = not isinstance(done, Exception)
 
 
-def _summary(done: "Update") -> list[str]:
+def _did_nothing(done: "Synced") -> bool:
+    moved = any(each.moved for each in done.published)
+    return not (done.updated or moved or any(each.written for each in done.enriched))
+
+
+def _summary(done: "Synced") -> list[str]:
     lines = [*done.notes]
     if done.updated:
         lines += [
@@ -57,6 +77,7 @@ def _summary(done: "Update") -> list[str]:
     else:
         lines.append(f"Nothing has changed. Version {done.version} stays live.")
     lines += [str(published) for published in done.published if published.moved]
+    lines += enrichment_summary(each for each in done.enriched if each.written or each.skipped)
     if done.retrain_due:
         lines.append("Much has changed since the model was trained. Run `cst update --retrain`.")
     return lines
@@ -65,11 +86,11 @@ def _summary(done: "Update") -> list[str]:
 @with_credentials
 def rollback(index: IndexPath, credentials: Credentials, threads: Threads = None) -> None:
     """Return the folder, and the aliases that it is published to, to the previous version."""
-    from cst_indexer.building import update as job
     from cst_indexer.folder.versions import Folder
+    from cst_indexer.servers import syncing
 
     with terminal.workers(threads) as workers:
-        version = job.rollback(Folder(index), workers, credentials)
+        version = syncing.rollback(Folder(index), workers, credentials)
     terminal.note(
         f"Version {version} is live again. The next `cst update` reads the inputs as they are then."
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from cst_indexer.servers import connection
+from tests.contract.company import CompanyIndex
 from tests.contract.proxy import Proxy
 from tests.contract.servers import ENGINES, new_alias
 from tests.contract.workspace import Workspace
@@ -54,3 +55,8 @@ def workspace(trained):
     shutil.rmtree(workspace.inputs)
     shutil.copytree(pristine, workspace.inputs)
     return workspace
+
+
+@pytest.fixture
+def company(alias, tmp_path):
+    return CompanyIndex(alias, tmp_path / "index")

@@ -28,9 +28,9 @@ def only(form, *keys):
 
 
 class ElasticsearchDouble(Proxy):
-    def __init__(self, backend, version="9.6.0"):
+    def __init__(self, backend, version="9.6.0", flavor="default"):
         super().__init__(backend)
-        self.version = version
+        self.version, self.flavor = version, flavor
         self.unindexed = set()  # the vector fields that were mapped with `index: false`
 
     def forward(self, call):
@@ -39,7 +39,7 @@ class ElasticsearchDouble(Proxy):
         except Forbidden as error:
             answer = refusal(400, "illegal_argument_exception", str(error))
         if call.path == "/" and answer.is_success:
-            answer = rewritten(answer, {"version": {"number": self.version, "build_flavor": "default"}})
+            answer = rewritten(answer, {"version": {"number": self.version, "build_flavor": self.flavor}})
         answer.headers["x-elastic-product"] = "Elasticsearch"
         return answer
 

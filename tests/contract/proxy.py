@@ -52,8 +52,9 @@ def rewritten(answer, body):
 class Proxy:
     """Set `fault` to a function of a call that answers in the server's place; None hangs up."""
 
-    def __init__(self, backend, certificate=None, authorization=None):
-        self.backend = httpx.Client(base_url=backend, trust_env=False, timeout=120)
+    def __init__(self, backend, certificate=None, authorization=None, **access):
+        """`authorization` is what it demands. `access` is how httpx reaches the backend."""
+        self.backend = httpx.Client(base_url=backend, trust_env=False, timeout=120, **access)
         self.authorization = authorization
         self.fault = None
         self.calls = []

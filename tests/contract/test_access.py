@@ -4,11 +4,13 @@ import logging
 from base64 import b64encode
 from dataclasses import replace
 
+import httpx
 import pytest
 import trustme
 
 from tests.contract.double import ElasticsearchDouble
 from tests.contract.proxy import Proxy, refusal
+from tests.contract.servers import new_alias
 from tests.examples import cst
 
 PASSWORD = "s3cr@t/wörd"
@@ -91,3 +93,63 @@ def test_an_old_elasticsearch_is_refused(workspace, alias):
     with ElasticsearchDouble(alias.url, version="8.11.0") as old:
         error = cst("publish", workspace.path, "--es", old.url, "--alias", alias.name, status=1).stderr
     assert "not 8.19 or later" in error or "the version must be 8 or 7" in error  # as client 8 or 9 learns
+
+
+def test_serverless_is_refused_in_plain_words(workspace, alias):
+    with ElasticsearchDouble(alias.url, flavor="serverless") as serverless:
+        options = "--es", serverless.url, "--alias", alias.name
+        assert "Serverless is not supported" in cst("publish", workspace.path, *options, status=2).stderr
+
+        def hidden(call):
+            if call.method == "PUT":
+                reason = "Settings [index.number_of_shards] are not available when running in serverless mode"
+                return refusal(400, "illegal_argument_exception", reason)
+            return refusal(403, "security_exception", "") if call.path == "/" else serverless.forward(call)
+
+        serverless.fault = hidden
+        assert "Serverless is not supported" in cst("publish", workspace.path, *options, status=1).stderr
+
+
+def test_a_server_that_wants_signed_requests_is_named(workspace, alias):
+    with Proxy(alias.url) as gateway:
+        said = {"Message": "User: anonymous is not authorized to perform: es:ESHttpGet"}
+        gateway.fault = lambda call: httpx.Response(403, json=said)
+        options = replace(alias, url=gateway.url).options
+        assert "signed requests" in cst("publish", workspace.path, *options, status=1).stderr
+
+
+def test_a_source_is_read_with_a_login_that_is_never_stored(company, proxy, ca_file, monkeypatch):
+    company.loaded()
+    with_login = proxy.url.replace("//", "//indexer:s3cr%40t%2Fw%C3%B6rd@")
+    said = company.index("--ca-file", ca_file, url=with_login).output
+    said += cst("update", company.path, status=1).output
+    assert "CST_PASSWORD" in said
+
+    monkeypatch.setenv("CST_USERNAME", "indexer")
+    monkeypatch.setenv("CST_PASSWORD", PASSWORD)
+    said += cst("enrich", company.path).output + cst("update", company.path, "--json").output
+    stored = b"".join(path.read_bytes() for path in company.path.rglob("*") if path.is_file())
+    for secret in ("s3cr", BASIC.split()[1]):
+        assert secret not in said and secret.encode() not in stored
+
+
+def test_a_source_that_needed_no_secret_is_never_sent_one(company, alias, monkeypatch):
+    company.loaded()
+    with Proxy(alias.url) as proxy:
+        company.index(url=proxy.url)
+        monkeypatch.setenv("CST_PASSWORD", PASSWORD)
+        company.update()
+        assert {authorization for *_, authorization in proxy.calls} == {None}
+        proxy.authorization = BASIC
+        assert "No secret was sent" in cst("update", company.path, status=1).stderr
+
+
+def test_these_tests_reach_a_server_with_tls_and_a_password(workspace, alias, proxy, ca_file, monkeypatch):
+    given = {f"{alias.engine.upper()}_URL": proxy.url, "USERNAME": "indexer", "PASSWORD": PASSWORD}
+    monkeypatch.delenv("CST_TEST_API_KEY", raising=False)
+    for name, value in (given | {"CA_FILE": str(ca_file)}).items():
+        monkeypatch.setenv(f"CST_TEST_{name}", value)
+    with new_alias(alias.engine) as secured:
+        cst("publish", workspace.path, *secured.options)
+        assert secured.live()
+    assert {authorization for *_, authorization in proxy.calls} == {BASIC}

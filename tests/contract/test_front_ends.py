@@ -5,16 +5,21 @@ import os
 import re
 import shutil
 import subprocess
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
+import trustme
 
+from tests.contract.proxy import Proxy
 from tests.contract.servers import new_alias
 from tests.examples import cst, cst_rows, documents, pairs
 from tests.query.serving.running import serving
 
 MANUAL = (Path(__file__).resolve().parents[2] / "docs" / "elasticsearch.md").read_text("utf-8")
-STORED, ELASTICSEARCH_KNN, OPENSEARCH_KNN, TYPED, FULL = re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)
+CURL, FRONT_END, BEFORE, TRANSLATED, ENRICHED, STORED, ELASTICSEARCH_KNN, OPENSEARCH_KNN, TYPED, FULL = (
+    re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)
+)
 ENGLISH = {document["id"]: document for document in documents("en")}
 
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, ("curl", "jq"))), reason="needs curl and jq")
@@ -28,16 +33,42 @@ def news(languages, engine, tmp_path_factory):
         yield alias
 
 
-def run(example, alias, **variables):
-    script = example.replace("$ES/news/", f"$ES/{alias.name}/")
-    environment = os.environ | {"ES": alias.url, "no_proxy": "*"} | variables
-    ran = subprocess.run(["bash", "-euo", "pipefail", "-c", script], env=environment, capture_output=True)
+def run(example, alias, password="secret", **variables):
+    """Over TLS and with a login, as on a new Elasticsearch."""
+    script = (
+        (CURL + FRONT_END + example).replace("news/", f"{alias.name}/").replace("docs/", f"{alias.name}/")
+    )
+    authority, login = trustme.CA(), f"Basic {b64encode(b'elastic:secret').decode()}"
+    with (
+        Proxy(alias.url, authority.issue_cert("127.0.0.1"), login) as proxy,
+        authority.cert_pem.tempfile() as ca,
+    ):
+        access = {"CST_USERNAME": "elastic", "CST_PASSWORD": password, "CST_CA_FILE": ca}
+        environment = os.environ | {"ES": proxy.url, "no_proxy": "*"} | access | variables
+        ran = subprocess.run(["bash", "-euo", "pipefail", "-c", script], env=environment, capture_output=True)
     assert ran.returncode == 0, ran.stderr
     return json.loads(ran.stdout)
 
 
 def ids(answer):
     return [hit["_source"]["id"] for hit in answer["hits"]["hits"]]
+
+
+def test_an_existing_front_end_before_and_after(company, alias):
+    company.loaded().index()
+    assert run(BEFORE, alias)["hits"]["hits"] == []
+    with serving(company.path) as client:
+        translated = run(TRANSLATED, alias, CST=str(client.base_url).rstrip("/"))
+    assert "<em>Olympic</em>" in str(translated["hits"]["hits"][0]["highlight"])
+    cst("enrich", company.path)
+    for answer in (translated, run(ENRICHED, alias)):
+        assert answer["hits"]["hits"][0]["_source"]["meta"]["subject"] == "sport"
+        assert answer["aggregations"]["subjects"]["buckets"][0]["key"] == "sport"
+
+
+def test_a_refusal_is_shown(news):
+    with pytest.raises(AssertionError, match="error: 401"):
+        run(STORED, news, password="wrong")
 
 
 def test_stored_related_documents(languages, news):

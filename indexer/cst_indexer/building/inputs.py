@@ -16,6 +16,8 @@ from cst_indexer.reading import Columns, Data, parse_source, read_documents, rea
 from cst_indexer.reading.encodings import check_encoding
 from cst_indexer.reading.kept import is_kept
 from cst_indexer.reading.stamps import stamp_of, unchanging
+from cst_indexer.servers.address import FROM_THE_ENVIRONMENT, Credentials
+from cst_indexer.servers.source_index import SourceIndex, is_url, parse_url
 from cst_indexer.sources.filters import group_codes
 from cst_indexer.sources.origin import Origin
 from cst_indexer.sources.source import Source
@@ -59,12 +61,19 @@ class Inputs:
         columns: Columns | None = None,
         *,
         encoding: str | None = None,
+        credentials: Credentials = FROM_THE_ENVIRONMENT,
     ) -> "Inputs":
-        return cls(named_sources(sources), link_tables(links), columns or Columns(), encoding)
+        return cls(named_sources(sources, credentials), link_tables(links), columns or Columns(), encoding)
 
     @classmethod
     def of(cls, origin: Origin) -> "Inputs":
-        return cls(dict(origin.sources), origin.links, Columns(**origin.columns), origin.encoding, again=True)
+        return cls(
+            named_sources(origin.sources),
+            origin.links,
+            Columns(**origin.columns),
+            origin.encoding,
+            again=True,
+        )
 
     def origin(self) -> Origin | None:
         """None if no source has a file. Links from Python are only in it once they have been read."""
@@ -73,6 +82,9 @@ class Inputs:
         stamps = {
             path: stamp_of(Path(path)) for path in (*sources.values(), *map(_path_of, self.links)) if path
         }
+        for name, data in self.sources.items():
+            if isinstance(data, SourceIndex):
+                sources[name], stamps[data.url] = data.url, data.digest
         named = {role: names for role, names in vars(self.columns).items() if names}
         columns = {
             role: (names,) if isinstance(names, str) else tuple(names) for role, names in named.items()
@@ -128,13 +140,16 @@ def _path_of(data: object) -> str:
     return str(Path(data).expanduser().absolute()) if isinstance(data, str | PathLike) else ""
 
 
-def named_sources(sources: SourceData) -> dict[str, Data]:
+def named_sources(sources: SourceData, credentials: Credentials = FROM_THE_ENVIRONMENT) -> dict[str, Data]:
     if isinstance(sources, Mapping):
-        return dict(sources)
+        return {
+            name: SourceIndex(str(data), credentials) if is_url(data) else data
+            for name, data in sources.items()
+        }
     if isinstance(sources, str | Path) or not all(isinstance(source, str | Path) for source in sources):
         raise InputError("Give the sources as a list of paths, or as a dict from each name to its data.")
     named: dict[str, Data] = {}
-    for name, path in (parse_source(str(source)) for source in sources):
+    for name, path in (parse_url(source, credentials) or parse_source(str(source)) for source in sources):
         if name in named:
             raise InputError(f"Two sources are called {name!r}. Name one of them, as in other={path}.")
         named[name] = path

@@ -1,1 +1,1 @@
-"""Elasticsearch and OpenSearch: publishing a version of the index, and searching it there."""
+"""Elasticsearch and OpenSearch: publishing to them, searching them, and working in a user's own index."""

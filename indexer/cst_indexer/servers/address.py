@@ -45,6 +45,9 @@ class Credentials:
         )
 
 
+FROM_THE_ENVIRONMENT = Credentials()
+
+
 @dataclass(frozen=True)
 class Server:
     """An alias on a server. A name and a password in the URL move to the credentials."""
@@ -52,11 +55,22 @@ class Server:
     url: str
     alias: str
     engine: Engine = "elasticsearch"
-    credentials: Credentials = field(default=Credentials(), compare=False)
+    credentials: Credentials = field(default=FROM_THE_ENVIRONMENT, compare=False)
 
     def __post_init__(self) -> None:
         if self.engine not in get_args(Engine):
             raise InputError(f"There is no engine {self.engine!r}. Choose elasticsearch or opensearch.")
+        self._check_alias()
+        parts, given = _split(self.url), self.credentials
+        if not given.has_secret:
+            username, password = unquote(parts.username or ""), unquote(parts.password or "")
+            given = replace(given, username=given.username or username, password=password)
+        host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
+        url = f"{parts.scheme}://{host}:{parts.port or _PORTS[parts.scheme]}{parts.path.rstrip('/')}"
+        object.__setattr__(self, "url", url)
+        object.__setattr__(self, "credentials", given)
+
+    def _check_alias(self) -> None:
         if not _ALIAS.fullmatch(self.alias) or "--" in self.alias:
             raise InputError(
                 f"{self.alias!r} cannot be an alias. Use up to 200 lower-case letters, digits, dots, "
@@ -66,14 +80,6 @@ class Server:
             raise InputError(
                 f"Elasticsearch keeps names like {self.alias}-* for data streams. Choose another alias."
             )
-        parts, given = _split(self.url), self.credentials
-        if not given.has_secret:
-            username, password = unquote(parts.username or ""), unquote(parts.password or "")
-            given = replace(given, username=given.username or username, password=password)
-        host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
-        url = f"{parts.scheme}://{host}:{parts.port or _PORTS[parts.scheme]}{parts.path.rstrip('/')}"
-        object.__setattr__(self, "url", url)
-        object.__setattr__(self, "credentials", given)
 
     def authorization(self, credentials: Credentials) -> dict[str, str]:
         """The header that carries the secret, if there is one and it can travel safely."""

@@ -3,13 +3,16 @@
 import ssl
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import orjson
 
 from cst_indexer.errors import CstError, InputError
 from cst_indexer.servers.address import Credentials, Server
 from cst_indexer.servers.dialects import DIALECTS, Call, Json, Unreachable, WrongEngine
+
+Result = TypeVar("Result")
 
 PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8, 16, 30)
 """Seconds before each further try of a request that the server is too busy for."""
@@ -20,10 +23,15 @@ _RECONNECTIONS = 4
 _BUSY = 429, 502, 503, 504
 _ADVICE = {
     401: "Set CST_API_KEY, or CST_USERNAME and CST_PASSWORD; or give the options of these names.",
-    403: "The user needs `read` and `view_index_metadata` on ALIAS*, and to publish, `manage` and `write`.",
+    403: "The user needs `read` and `view_index_metadata` on ALIAS*, and to write, `manage` and `write`.",
     413: "A document is larger than the server's http.max_content_length.",
     429: "It stayed too busy. Try again later.",
 }
+_SERVERLESS = "Elastic Cloud Serverless is not supported. Use a hosted or a self-managed cluster."
+_UNSIGNED = (
+    "Amazon's signed requests (SigV4) are not supported, and so neither is OpenSearch Serverless. Use a "
+    "domain whose fine-grained access control lets in a user with a password."
+)
 
 
 class Refused(CstError):
@@ -33,6 +41,14 @@ class Refused(CstError):
         self.status, self.kind, reason = status, *_cause(answer)
         self.passing = status in _BUSY and self.kind != "cluster_block_exception"
         advice = "Free some of its disk." if "disk" in reason else _ADVICE.get(status, "")
+        if "serverless mode" in reason:  # for a key that may not ask the server what it is
+            advice = _SERVERLESS
+        elif status in (401, 403) and _wants_signature(answer):
+            advice = _UNSIGNED
+        elif status in (401, 403) and connection.credentials.has_secret and not connection.authorization:
+            advice = (
+                "No secret was sent, since it needed none before. Run `cst index` or `cst publish` again."
+            )
         said = ": ".join(filter(None, (f"status {status}", self.kind, reason.rstrip("."))))
         super().__init__(f"{connection.server.url} refused {what} ({said}). {advice}".strip())
 
@@ -41,6 +57,8 @@ class Connection:
     """Any number of threads may share one."""
 
     def __init__(self, server: Server, anonymous: bool = False) -> None:
+        if str(urlsplit(server.url).hostname).endswith(".aoss.amazonaws.com"):
+            raise InputError(_UNSIGNED)
         self.server, self.dialect = server, DIALECTS[server.engine]
         self.credentials = server.credentials.completed()
         self.authorization = {} if anonymous else server.authorization(self.credentials)
@@ -49,26 +67,32 @@ class Connection:
 
     def request(self, method: str, path: str, body: Json | bytes | None = None, **params: str) -> Any:
         """A body of bytes is lines of JSON."""
+        return self.patiently(lambda: self.once(method, path, body, **params))
+
+    def once(self, method: str, path: str, body: Json | bytes | None = None, **params: str) -> Any:
+        """A request that is not safe to repeat by itself. Send it from within `patiently`."""
         headers = self.authorization | {"accept": "application/json"}
         if body is not None:
             headers["content-type"] = f"application/{'x-ndjson' if isinstance(body, bytes) else 'json'}"
         payload = orjson.dumps(body) if isinstance(body, dict) else body
-        call = Call(
-            method, path, params, headers, payload, LOOKUP_SECONDS if method == "GET" else _WORK_SECONDS
-        )
+        seconds = LOOKUP_SECONDS if method == "GET" else _WORK_SECONDS
+        status, answer = self._send(Call(method, path, params, headers, payload, seconds))
+        if status != 200:
+            raise Refused(self, f"{method} {path}", status, answer)
+        return answer
+
+    def patiently(self, work: Callable[[], Result]) -> Result:
+        """Start the work again while the server is busy or hangs up."""
         pauses, reconnections = iter(PAUSES), iter(PAUSES[:_RECONNECTIONS])
         while True:
             try:
-                status, answer = self._send(call)
+                return work()
             except WrongEngine:
                 raise self._wrong_engine() from None
             except Unreachable as error:
                 _wait(next(reconnections, None) if error.passing else None, self._unreachable(error))
-                continue
-            if status == 200:
-                return answer
-            refusal = Refused(self, f"{method} {path}", status, answer)
-            _wait(next(pauses, None) if refusal.passing else None, refusal)
+            except Refused as refusal:
+                _wait(next(pauses, None) if refusal.passing else None, refusal)
 
     def each(
         self,
@@ -104,6 +128,8 @@ class Connection:
             or version.get("distribution", "elasticsearch") != self.server.engine
         ):
             raise self._wrong_engine()
+        if version.get("build_flavor") == "serverless":
+            raise InputError(f"{self.server.url}: {_SERVERLESS}")
         if tuple(map(int, version["number"].split(".")[:2])) < self.dialect.oldest:
             oldest = ".".join(map(str, self.dialect.oldest))
             raise CstError(
@@ -113,7 +139,7 @@ class Connection:
     def _wrong_engine(self) -> InputError:
         return InputError(
             f"The server at {self.server.url} is not {self.dialect.name}. "
-            "Check the URL, and use --es for Elasticsearch and --opensearch for OpenSearch."
+            "Check the URL, and write `es` for Elasticsearch and `opensearch` for OpenSearch."
         )
 
     def _unreachable(self, error: Unreachable) -> CstError:
@@ -150,3 +176,9 @@ def _cause(answer: Any) -> tuple[str, str]:
     causes = error, *error.get("root_cause", [])[:1], error.get("caused_by", {})
     reasons = dict.fromkeys(cause["reason"][:300] for cause in causes if cause.get("reason"))
     return error.get("type", ""), "; ".join(reasons)
+
+
+def _wants_signature(answer: Any) -> bool:
+    """Amazon's gateway answers in a form of its own."""
+    said = str(answer.get("Message") or answer.get("message")) if isinstance(answer, dict) else ""
+    return "not authorized to perform: es:" in said or "'Signature'" in said

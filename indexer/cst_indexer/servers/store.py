@@ -71,8 +71,8 @@ class ServerStore:
         live = generations.live()
         held = f"holds version {live.version}" if live else "has not been published"
         raise CstError(
-            f"{generations.alias} on {self.connection.server.url} {held}, and this index folder is at version "
-            f"{version}. Run `cst publish`, or use the folder that was published."
+            f"{generations.alias} on {self.connection.server.url} {held}, and this index folder is at "
+            f"version {version}. Run `cst publish`, or use the folder that was published."
         )
 
 

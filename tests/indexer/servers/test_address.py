@@ -2,6 +2,7 @@ import pytest
 
 from cst_indexer.errors import InputError
 from cst_indexer.servers.address import Credentials, Server
+from cst_indexer.servers.source_index import parse_url
 from tests.examples import cst
 
 
@@ -85,3 +86,34 @@ def test_a_secret_that_is_given_hides_the_environments(monkeypatch):
 )
 def test_publish_needs_one_server_and_an_alias(tmp_path, options):
     assert "--alias NAME" in cst("publish", tmp_path, *options, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://ann:hunter2@localhost:9200/docs",
+        "es+https://ann:hunter2@localhost:9200",
+        "es+https://ann:hunter2/x@localhost/docs",
+        "es+https://ann:hun/ter2?hunter2@localhost/docs",
+        "es+https://ann:hunter2@localhost/docs-*",
+        "es+https://ann:hunter2@localhost/_all",
+        "es+https://ann:hunter2@localhost/..",
+        "es+https://localhost/docs?password=hunter2",
+    ],
+)
+def test_a_malformed_source_is_refused_without_being_quoted(url):
+    with pytest.raises(InputError) as refusal:
+        parse_url(f"en={url}", Credentials())
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_source_is_named_after_its_index():
+    name, source = parse_url("opensearch+https://localhost/es/logs-en/?q=lang:en", Credentials())
+    assert (name, source.server.url) == ("logs-en", "https://localhost:443/es")
+    assert source.query == {"query_string": {"query": "lang:en"}}
+    assert parse_url("en=docs/en.jsonl", Credentials()) is None
+
+
+@pytest.mark.parametrize("seconds", ["0", "-1", "nan", "inf"])
+def test_every_takes_a_sensible_pause(languages, seconds):
+    assert "--every takes" in cst("update", languages.path, "--every", seconds, status=2).stderr

@@ -201,11 +201,13 @@ class Index:
 
         return write_sheet(self.searcher, Path(path), count, source, to, _listed(show))
 
-    def report(self, path: str | Path, *, by: str | None = None) -> None:
+    def report(
+        self, path: str | Path, *, by: str | None = None, between: tuple[str, str] | None = None
+    ) -> None:
         """Write one HTML file about the index, which needs no network."""
         from cst_query.report import write_report
 
-        write_report(self.searcher, Path(path), by)
+        write_report(self.searcher, Path(path), by, between)
 
 
 def _listed(given: str | Sequence[str]) -> Sequence[str]:

@@ -24,6 +24,10 @@ FormatName = Annotated[
     Literal["table", "jsonl", "tsv", "csv"] | None,
     Option("--format", help="How to print.", show_default="table"),
 ]
+Between = Annotated[
+    tuple[str, str] | None,
+    Option(metavar="A B", help="With --by: the two groups to compare.", show_default="the two most alike"),
+]
 Threads = Annotated[int | None, Option(metavar="N", help="Threads to use.", show_default="all cores")]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="Of the input files that are not Unicode, such as cp1252.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from cst_indexer.errors import InputError
-from cst_search.commands.options import FormatName, From, IndexPath, Output, ScoreName, To
+from cst_search.commands.options import Between, FormatName, From, IndexPath, Output, ScoreName, To
 from cst_search.commands.session import emit, result_file, searching
 
 if TYPE_CHECKING:
@@ -94,12 +94,7 @@ def topics(
     by: Annotated[
         str | None, Option(metavar="FIELD", help="Show the topic mix of each value of this field.")
     ] = None,
-    between: Annotated[
-        tuple[str, str] | None,
-        Option(
-            metavar="A B", help="With --by: the two groups to compare.", show_default="the two most alike"
-        ),
-    ] = None,
+    between: Between = None,
     words: Annotated[int, Option(metavar="N", help="Words per topic and source.")] = 8,
     format: FormatName = None,
     output: Output = None,

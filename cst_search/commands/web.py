@@ -10,7 +10,7 @@ from typer import Option
 from cst_indexer.errors import require
 from cst_indexer.servers.address import Server
 from cst_search import terminal
-from cst_search.commands.options import IndexPath
+from cst_search.commands.options import Between, IndexPath
 from cst_search.commands.servers import with_server
 from cst_search.commands.session import searching
 
@@ -56,10 +56,11 @@ def report(
         str | None,
         Option(metavar="FIELD", help="Compare this field's groups.", show_default="a field with few values"),
     ] = None,
+    between: Between = None,
 ) -> None:
     """Write one offline HTML page: quality, sample matches, errors, topics and groups."""
     from cst_query.report import write_report
 
     with searching(index) as searcher:
-        write_report(searcher, output, by)
+        write_report(searcher, output, by, between)
     terminal.note(f"Wrote {output}.")

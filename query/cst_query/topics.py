@@ -78,9 +78,8 @@ class Topics:
     def listing(self, by: str | None = None, between: tuple[str, str] | None = None) -> ResultList[Topic]:
         """All topics; or each group's leading ones, and then those that two groups share."""
         names = ["topic", "share", *(source.name for source in self.snapshot.sources)]
+        check_between(by, between)
         if by is None:
-            if between:
-                raise InputError("--between compares two values of a field. Name the field with --by.")
             return ResultList(self.all(), names, Topic.row)
         groups = self.groups(by)
         pair = pair_to_compare(groups, between)
@@ -119,6 +118,11 @@ class Topics:
 
     def _topic(self, number: int, shares: Floats) -> Topic:
         return Topic(number, round(float(shares[number]), 6), self.words[number])
+
+
+def check_between(by: str | None, between: tuple[str, str] | None) -> None:
+    if between and by is None:
+        raise InputError("--between compares two values of a field. Name the field with --by.")
 
 
 def pair_to_compare(groups: list[Group], names: tuple[str, str] | None = None) -> tuple[Group, Group] | None:

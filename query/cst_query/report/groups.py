@@ -1,5 +1,6 @@
 """The topic mixes of groups of documents, side by side."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from cst_indexer.snapshot import Snapshot
 from cst_query.topics import Group, Topic, Topics, pair_to_compare
 
-_GROUPS = 10
+_TABLED = 10
+_OFFERED = 1_000
+_NAME_END = 24  # characters kept at each end of a long name
 _TOPICS = 14
 _MOST_VALUES = 50  # of a field that is chosen unasked
 
@@ -15,23 +18,40 @@ _MOST_VALUES = 50  # of a field that is chosen unasked
 @dataclass(frozen=True)
 class Comparison:
     field: str
-    count: int  # of all groups
-    groups: list[Group]  # the largest
-    topics: list[Topic]  # those that lead in one of them
-    closest: tuple[Group, Group] | None
-    shared: list[Topic]  # by the closest two
+    groups: list[Group]  # largest first
+    topics: list[Topic]  # those that lead in a group of the table
+    pair: tuple[Group, Group] | None  # the two that were named, or else the two most alike
+    shared: list[Topic]  # by that pair
 
     @classmethod
-    def of(cls, topics: Topics, field: str) -> "Comparison":
+    def of(cls, topics: Topics, field: str, between: tuple[str, str] | None = None) -> "Comparison":
         groups, listed = topics.groups(field), topics.all()
-        closest = pair_to_compare(groups)
-        leading = [listed[number] for number in _leading(groups[:_GROUPS])]
-        shared = topics.leading(closest[0] & closest[1]) if closest else []
-        return cls(field, len(groups), groups[:_GROUPS], leading, closest, shared)
+        pair = pair_to_compare(groups, between)
+        leading = [listed[number] for number in _leading(groups[:_TABLED])]
+        return cls(field, groups, leading, pair, topics.leading(pair[0] & pair[1]) if pair else [])
+
+    @property
+    def tabled(self) -> list[Group]:
+        return self.groups[:_TABLED]
+
+    @property
+    def offered(self) -> list[Group]:
+        """For the reader to choose from."""
+        return self.groups[:_OFFERED]
 
     @property
     def largest_share(self) -> float:
-        return max(float(group.mix.max()) for group in self.groups)
+        return max(float(group.mix.max()) for group in self.tabled)
+
+    @property
+    def short_names(self) -> dict[str, str]:
+        """A long name loses its middle, unless it differs from another only there."""
+        short = {
+            name: f"{name[:_NAME_END]}…{name[-_NAME_END:]}" if len(name) > 2.5 * _NAME_END else name
+            for name in (group.name for group in self.groups)
+        }
+        uses = Counter(short.values())
+        return {name: shown if uses[shown] == 1 else name for name, shown in short.items()}
 
 
 def likely_field(snapshot: Snapshot) -> str | None:

@@ -13,7 +13,7 @@ _SEARCHED = 20_000  # characters at the start of a long text, in which an excerp
 _LEAD_IN = 40
 
 
-class Piece(NamedTuple):
+class Fragment(NamedTuple):
     text: str
     mark: int | None = None
 
@@ -30,7 +30,7 @@ class _Mark(NamedTuple):
     number: int
 
 
-def marked(text: str, phrases: Mapping[str, int], length: int) -> list[Piece]:
+def marked(text: str, phrases: Mapping[str, int], length: int) -> list[Fragment]:
     """As much of the text as is `length` Latin letters wide, from where most of the phrases stand.
 
     A phrase is one or more words as `split_words` spells them, and its piece carries its number.
@@ -39,12 +39,15 @@ def marked(text: str, phrases: Mapping[str, int], length: int) -> list[Piece]:
     marks = _marks(text[:_SEARCHED], phrases) if phrases else []
     start = _richest(text, marks, length) if len(text) > length else 0
     end = _word_edge(text, start + length)
-    pieces, position = [Piece("… " if start else "")], start
+    pieces, position = [Fragment("… " if start else "")], start
     for mark in marks:
         if position <= mark.start < end:  # one character, such as ¼, may hold two words
-            pieces += [Piece(text[position : mark.start]), Piece(text[mark.start : mark.end], mark.number)]
+            pieces += [
+                Fragment(text[position : mark.start]),
+                Fragment(text[mark.start : mark.end], mark.number),
+            ]
             position = mark.end
-    pieces += [Piece(text[position:end]), Piece(" …" if max(position, end) < len(text) else "")]
+    pieces += [Fragment(text[position:end]), Fragment(" …" if max(position, end) < len(text) else "")]
     return [piece for piece in pieces if piece.text]
 
 

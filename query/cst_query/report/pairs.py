@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count
 
 from cst_indexer.sources.source import Source
 from cst_query.explaining import Explainer, Explanation, WordMatch
-from cst_query.report.marking import Piece, marked
+from cst_query.report.marking import Fragment, marked
 
 _TITLE_LENGTH = 200
 _TEXT_LENGTH = 520
+_COLOURS = 8  # the tints of shared.css
 _FAINT = 0.05  # of the strongest word pair's weight: weaker pairs are mostly chance
 
 
@@ -19,8 +19,8 @@ class Excerpt:
 
     source: str
     id: str | None
-    title: list[Piece]
-    text: list[Piece]
+    title: list[Fragment]
+    text: list[Fragment]
 
     @classmethod
     def of(
@@ -36,7 +36,7 @@ class Pair:
     explanation: Explanation
     query: Excerpt
     target: Excerpt
-    words: list[tuple[WordMatch, int]]  # each with the number that marks it in the excerpts
+    words: list[tuple[WordMatch, int | None]]  # each with the number that marks it in the excerpts, if any
 
     @classmethod
     def of(cls, explainer: Explainer, document: str | None, text: str | None, target: str) -> "Pair":
@@ -53,15 +53,15 @@ class Pair:
 
 def _numbered(
     matches: list[WordMatch],
-) -> tuple[dict[str, int], dict[str, int], list[tuple[WordMatch, int]]]:
-    """Each side's words, and the pairs. Pairs that share a word share a number."""
+) -> tuple[dict[str, int], dict[str, int], list[tuple[WordMatch, int | None]]]:
+    """Each side's marked words, and the pairs. A number stands for one pair: a word's strongest."""
     ours: dict[str, int] = {}
     theirs: dict[str, int] = {}
-    pairs, fresh = [], count()
+    pairs: list[tuple[WordMatch, int | None]] = []
     for match in matches:
-        number = ours.get(match.query_word, theirs.get(match.target_word))
-        number = next(fresh) if number is None else number
-        ours.setdefault(match.query_word, number)
-        theirs.setdefault(match.target_word, number)
-        pairs.append((match, number))
+        if match.query_word in ours or match.target_word in theirs or len(ours) == _COLOURS:
+            pairs.append((match, None))
+        else:
+            ours[match.query_word] = theirs[match.target_word] = number = len(ours)
+            pairs.append((match, number))
     return ours, theirs, pairs

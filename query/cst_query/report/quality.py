@@ -1,5 +1,6 @@
 """What the held-out links say of each direction."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,18 +10,43 @@ from cst_core.metrics import Curve, Decisions, Reliability
 from cst_indexer.snapshot import Snapshot
 from cst_query.report.charts import Axis, Chart
 
-_THRESHOLDS = (0.25, 0.5, 0.75, 0.9)
+_PRECISIONS = (0.9, 0.95, 0.99)
+_DECIMALS = range(2, 7)  # of a threshold; a hit's probability has six
 
 
 @dataclass(frozen=True)
-class Direction:
+class OperatingPoint:
+    """The lowest threshold that reaches a precision, and the hits that it keeps."""
+
+    precision: float
+    threshold: float | None  # None if none does
+    kept: Decisions
+
+    @classmethod
+    def of(cls, curve: Curve, precision: float) -> "OperatingPoint":
+        """The threshold is rounded down to the fewest decimals that keep the same hits."""
+        exact = curve.threshold_for(precision)
+        if exact is None:
+            return cls(precision, None, curve.at(math.inf))
+        kept = curve.at(exact)
+        rounded = [math.floor(exact * 10**decimals) / 10**decimals for decimals in _DECIMALS]
+        return cls(precision, next((each for each in rounded if curve.at(each) == kept), rounded[-1]), kept)
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether too few hits are kept for even one error to be expected among them."""
+        return self.kept.called < round(1 / (1 - self.precision))
+
+
+@dataclass(frozen=True)
+class DirectionQuality:
     source: str
     target: str
     heldout: Heldout
 
     @property
-    def decisions(self) -> dict[float, Decisions]:
-        return {threshold: self._curve.at(threshold) for threshold in _THRESHOLDS}
+    def operating_points(self) -> list[OperatingPoint]:
+        return [OperatingPoint.of(self._curve, precision) for precision in _PRECISIONS]
 
     @property
     def reliability(self) -> Reliability:
@@ -54,10 +80,10 @@ class Direction:
         return Curve.of(self.heldout.probabilities, self.heldout.right, len(self.heldout))
 
 
-def directions(snapshot: Snapshot) -> list[Direction]:
+def directions(snapshot: Snapshot) -> list[DirectionQuality]:
     names = [source.name for source in snapshot.sources]
     return [
-        Direction(names[span.sources[side]], names[span.sources[1 - side]], heldout)
+        DirectionQuality(names[span.sources[side]], names[span.sources[1 - side]], heldout)
         for span in snapshot.model.spans
         for side, heldout in enumerate(span.bridge.heldout)
     ]

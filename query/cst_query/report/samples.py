@@ -27,7 +27,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Error:
+class WrongHit:
     """A held-out query whose best hit was not one of its known partners."""
 
     pair: Pair
@@ -47,7 +47,7 @@ def samples(searcher: Searcher) -> list[Sample]:
     return [sample for span in spans for sample in _samples(searcher, span, _SHOWN // len(spans) or 1)]
 
 
-def worst_errors(searcher: Searcher) -> list[Error]:
+def worst_errors(searcher: Searcher) -> list[WrongHit]:
     """The wrong best hits that were given the highest probability."""
     errors = [
         error
@@ -73,7 +73,7 @@ def _samples(searcher: Searcher, span: Span, count: int) -> list[Sample]:
     return [Sample(Pair.of(explainer, hit.query, None, hit.target), hit.known) for hit in chosen]
 
 
-def _errors(searcher: Searcher, span: Span, side: int) -> Iterator[Error]:
+def _errors(searcher: Searcher, span: Span, side: int) -> Iterator[WrongHit]:
     heldout, ids, explainer = (
         span.bridge.heldout[side],
         span.heldout_ids[side],
@@ -89,7 +89,7 @@ def _errors(searcher: Searcher, span: Span, side: int) -> Iterator[Error]:
             if partners and best not in partners:  # later links may have proved the hit right
                 pair = Pair.of(explainer, query, None, best)
                 shown = [Excerpt.of(target, partner) for partner in partners[:3]]
-                yield Error(pair, float(heldout.probabilities[position]), shown)
+                yield WrongHit(pair, float(heldout.probabilities[position]), shown)
 
 
 def _explainer(searcher: Searcher, span: Span, side: int) -> Explainer:

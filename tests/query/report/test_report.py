@@ -1,13 +1,16 @@
+import copy
 import html
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import cst_search
 from cst_core.combined.training.heldout import Heldout, Quality
+from cst_core.metrics import Curve
 from cst_query.report import write_report
 from cst_query.report.charts import convergence
-from cst_query.report.quality import Direction
+from cst_query.report.quality import DirectionQuality, OperatingPoint
 from cst_query.report.samples import worst_errors
 from tests.browser import fits_its_window, visiting
 from tests.examples import LANGUAGES, cst, cst_rows, documents, pairs, write_documents
@@ -25,7 +28,7 @@ def test_the_report_agrees_with_the_terminal(browser, languages, tmp_path):
         figures = page.locator(".versus").nth(1).locator(".number").all_inner_texts()
         assert figures == [f"{heldout.combined.map:.3f}", f"{heldout.keywords.map:.3f}"]
         for topic in cst_rows("topics", languages.path):
-            words = page.locator(f"#topics [data-topic='{topic['topic']}'] .words").all_text_contents()
+            words = page.locator(f"#all-topics [data-topic='{topic['topic']}'] .words").all_text_contents()
             assert [each.strip() for each in words] == [topic["ko"], topic["en"]]
         assert page.inner_text("#groups h2") == "Groups by subject"
         assert page.locator("#matches .pair").count() == 6
@@ -36,7 +39,7 @@ def test_the_report_agrees_with_the_terminal(browser, languages, tmp_path):
 @pytest.mark.parametrize("width", [1280, 360])
 def test_three_scripts_with_hostile_titles(browser, three_scripts, tmp_path, width):
     with visiting(browser, report(three_scripts, tmp_path, "--by", "kind").as_uri(), width) as page:
-        assert page.locator("script, img").count() == 0
+        assert page.locator("main script, img").count() == 0
         assert all(title.startswith(HOSTILE) for title in page.locator(".document h4").all_inner_texts())
         assert "<b>food</b>" in page.inner_text(".heat")
         assert page.locator("#quality article").count() == 6
@@ -72,7 +75,8 @@ def test_the_surest_errors_are_shown_until_their_documents_are_deleted(tmp_path)
         )
 
     deleted = max(errors[0].pair.query.id, errors[0].pair.target.id)  # the Korean one
-    assert deleted in report(index, tmp_path).read_text("utf-8")
+    page = html.unescape(report(index, tmp_path).read_text("utf-8"))
+    assert deleted in page and "".join(part.text for part in errors[0].partners[0].text) in page
     write_documents(korean, [row for row in documents("ko") if row["id"] != deleted])
     cst("update", index.path)
     page = report(index, tmp_path).read_text("utf-8")
@@ -82,11 +86,31 @@ def test_the_surest_errors_are_shown_until_their_documents_are_deleted(tmp_path)
 def test_thresholds_judge_each_best_hit():
     probabilities, right = np.array([0.95, 0.8, 0.6, 0.3], np.float32), np.array([True, False, True, True])
     rows, quality = np.arange(4), Quality(0, 0, 0)
-    direction = Direction("a", "b", Heldout(quality, quality, rows, rows, probabilities, right))
-    assert (direction.decisions[0.5].precision, direction.decisions[0.5].recall) == (2 / 3, 2 / 4)
+    direction = DirectionQuality("a", "b", Heldout(quality, quality, rows, rows, probabilities, right))
+    assert [(point.threshold, point.kept.recall) for point in direction.operating_points] == [
+        (0.94, 0.25)
+    ] * 3
     lines = direction.threshold_chart.lines
     assert lines["precision"][0] == lines["recall"][0] == (0, 0.75)
     assert lines["precision"][-1] == pytest.approx((0.95, 1))
+
+
+def test_a_threshold_as_printed_gives_its_precision():
+    scores = np.linspace(0.9999, 0.5, 1000, dtype=np.float32)
+    right = np.random.default_rng(0).random(1000) < scores
+    curve = Curve.of(scores, right, 1000)
+    for precision in 0.9, 0.95, 0.99:
+        point = OperatingPoint.of(curve, precision)
+        kept = right[scores >= float(f"{point.threshold:g}")]
+        assert kept.mean() >= precision and kept.sum() / 1000 == point.kept.recall
+    assert OperatingPoint.of(Curve.of(scores, np.zeros(1000, bool), 1000), 0.9).threshold is None
+
+
+def test_the_notes_of_indexing_are_repeated(jargon, tmp_path):
+    snapshot = copy.copy(jargon.searcher.snapshot)
+    object.__setattr__(snapshot, "notes", ("3 links name <unknown> ids.",))
+    write_report(replace(jargon.searcher, snapshot=snapshot), tmp_path / "r.html")
+    assert "<li>3 links name &lt;unknown&gt; ids.</li>" in (tmp_path / "r.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("history", [[-7.0], [-7.0, -7.0], np.linspace(-9, -7, 5000).tolist()])

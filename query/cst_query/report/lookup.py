@@ -1,0 +1,34 @@
+"""What the report's script looks up: each word's topics, and each group's."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from cst_core.arrays import Floats
+from cst_core.corpus import WORDS
+from cst_indexer.snapshot import Snapshot
+
+Percents: TypeAlias = list[tuple[int, float]]  # topics, each with its share in percent
+
+_MOST_WORDS = 30_000  # of each source
+_LEAST_OF_A_WORD = 0.1
+
+
+def word_topics(snapshot: Snapshot, shares: Floats) -> Iterator[tuple[str, Percents]]:
+    """Each source's commonest words first, with P(topic | word) ∝ P(word | topic) · the topic's share."""
+    model = snapshot.model
+    for part in model.blda.sources:
+        commonest = np.argsort(-(part.phi @ shares), kind="stable")[:_MOST_WORDS]
+        for row, word in zip(
+            commonest, model.vocabulary.spell(WORDS, part.words.columns[commonest]), strict=True
+        ):
+            weights = part.phi[row] * shares
+            posterior = weights / weights.sum()
+            yield word, percents(posterior, min(_LEAST_OF_A_WORD, posterior.max()))
+
+
+def percents(shares: Floats, least: float = 0.005) -> Percents:
+    return [
+        (topic, round(100 * float(shares[topic]), 1)) for topic in np.flatnonzero(shares >= least).tolist()
+    ]

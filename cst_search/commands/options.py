@@ -48,8 +48,11 @@ def gathered(name: str, gather: Callable[..., Any]) -> Callable[[Callable[..., A
             value = gather(**{option: given.pop(option) for option in options if option in given})
             return function(**given, **{name: value})
 
-        own = [each for each in inspect.signature(function).parameters.values() if each.name != name]
-        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *options.values())]
+        parameters = [
+            each.replace(kind=each.KEYWORD_ONLY)
+            for own in inspect.signature(function).parameters.values()
+            for each in (options.values() if own.name == name else [own])
+        ]
         wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         wrapped.__annotations__ = {each.name: each.annotation for each in parameters}
         return wrapped

@@ -92,10 +92,11 @@ class _Printing:
 @gathered("options", _options)
 def search(
     index: IndexPath,
+    *,
     options: Options,
-    printing: _Printing,
     id: Annotated[str | None, Option("--id", metavar="ID", help="Search with this document.")] = None,
     text: Annotated[str | None, Option("--text", metavar="TEXT", help="Search with this text.")] = None,
+    printing: _Printing,
     threads: Threads = None,
     server: Server | None = None,
 ) -> None:
@@ -114,11 +115,12 @@ def search(
 @gathered("options", _options)
 def match(
     index: IndexPath,
+    *,
     options: Options,
-    printing: _Printing,
     one_to_one: Annotated[
         bool, Option("--one-to-one", help="Give each document one partner, or none.")
     ] = False,
+    printing: _Printing,
     unmatched: Annotated[
         Path | None, Option(metavar="FILE", help="Also list the documents of both sides that are in no hit.")
     ] = None,

@@ -20,17 +20,22 @@ _MOST_LINES = 3  # of a cell
 
 @dataclass(frozen=True)
 class _Alignment:
-    widths: list[int]
+    names: list[str]
+    widths: list[int]  # of the columns that there is room for
     numeric: list[bool]
-    wraps: bool
+    room: int | None  # the terminal's width
 
     def lines(self, cells: Sequence[str]) -> Iterator[str]:
+        """A cell for whose column there is no room stands under its row."""
         parts = [
-            _wrapped(cell, width) if self.wraps else [cell]
+            _wrapped(cell, width) if self.room else [cell]
             for cell, width in zip(cells, self.widths, strict=False)
         ]
         for line in zip_longest(*parts, fillvalue=""):
             yield _GAP.join(map(_padded, line, self.widths, self.numeric)).rstrip() + "\n"
+        for name, cell in [*zip(self.names, cells, strict=False)][len(self.widths) :]:
+            if cell and self.room:
+                yield from (f"{_GAP}{line}\n" for line in _wrapped(f"{name}: {cell}", self.room - len(_GAP)))
 
 
 def print_aligned(tables: Iterable[ResultTable], file: TextIO) -> None:
@@ -43,17 +48,16 @@ def print_aligned(tables: Iterable[ResultTable], file: TextIO) -> None:
     numeric = [any(type(value) in (int, float) for value in values) for values in columns]
     needed = [max(map(cell_len, map(shown_cell, values)), default=0) for values in columns]
     widths = [*map(max, needed, map(cell_len, names))]
-    if file.isatty():
+    room = max(shutil.get_terminal_size().columns, _LEAST_WIDTH) if file.isatty() else None
+    if room:
         least = [
             max(cells * is_number, _LEAST_WIDTH) for cells, is_number in zip(needed, numeric, strict=True)
         ]
-        widths = _fitted(widths, [*map(min, least, widths)], shutil.get_terminal_size().columns)
-    layout = _Alignment(widths, numeric, wraps=file.isatty())
-    file.writelines([*layout.lines(names), "─" * _total(widths) + "\n"])
+        widths = _fitted(widths, [*map(min, least, widths)], room)
+    alignment = _Alignment(names, widths, numeric, room)
+    file.writelines([*alignment.lines(names[: len(widths)]), "─" * _total(widths) + "\n"])
     for row in chain(opening, rows):
-        file.writelines(layout.lines([*map(shown_cell, row)]))
-    if hidden := names[len(widths) :]:
-        file.write(f"No room for: {', '.join(hidden)}. Widen the window, or write a file with -o.\n")
+        file.writelines(alignment.lines([*map(shown_cell, row)]))
 
 
 def _total(widths: list[int]) -> int:
@@ -61,7 +65,7 @@ def _total(widths: list[int]) -> int:
 
 
 def _fitted(widths: list[int], least: list[int], room: int) -> list[int]:
-    """The widest columns give way first. Those at the end go if even the least widths do not fit."""
+    """The widest columns give way first. If that is not enough, the last ones are left out."""
     while len(least) > 1 and _total(least) > room:
         least = least[:-1]
     capped = (

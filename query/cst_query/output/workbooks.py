@@ -30,7 +30,7 @@ def write_workbook(tables: Iterable[ResultTable], file: BinaryIO) -> None:
                 "Keep fewer with -k or --min-probability, or write .parquet or .csv."
             )
     content = BytesIO()
-    with TemporaryDirectory() as scratch, writing(scratch):
+    with TemporaryDirectory() as scratch, writing(f"The workbook's temporary folder {scratch}"):
         book = Workbook(content, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         _fill(book, held, total)
         try:

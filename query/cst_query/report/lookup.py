@@ -11,7 +11,6 @@ from cst_indexer.snapshot import Snapshot
 
 Percents: TypeAlias = list[tuple[int, float]]  # topics, each with its share in percent
 
-_MOST_WORDS = 30_000  # of each source
 _LEAST_OF_A_WORD = 0.1
 
 
@@ -19,13 +18,11 @@ def word_topics(snapshot: Snapshot, shares: Floats) -> Iterator[tuple[str, Perce
     """Each source's commonest words first, with P(topic | word) ∝ P(word | topic) · the topic's share."""
     model = snapshot.model
     for part in model.blda.sources:
-        commonest = np.argsort(-(part.phi @ shares), kind="stable")[:_MOST_WORDS]
-        for row, word in zip(
-            commonest, model.vocabulary.spell(WORDS, part.words.columns[commonest]), strict=True
-        ):
-            weights = part.phi[row] * shares
-            posterior = weights / weights.sum()
-            yield word, percents(posterior, min(_LEAST_OF_A_WORD, posterior.max()))
+        joint = part.phi.dense() * shares
+        uses, words = joint.sum(axis=1), model.vocabulary.spell(WORDS, part.words.columns)
+        for row in np.argsort(-uses, kind="stable").tolist():
+            posterior = joint[row] / uses[row]
+            yield words[row], percents(posterior, min(_LEAST_OF_A_WORD, posterior.max()))
 
 
 def percents(shares: Floats, least: float = 0.005) -> Percents:

@@ -208,6 +208,15 @@ def test_a_failed_run_keeps_the_earlier_output(run, tmp_path):
     assert {path.name: rows_of(path) for path in (tmp_path / "out").iterdir()} == before
 
 
+def test_aliases_that_someone_added_are_kept(run, tmp_path):
+    run(WHOLE)
+    with (aliases := tmp_path / "out" / "aliases.en.tsv").open("a") as file:
+        file.write("my alias\ten:1\n")
+    with pytest.raises(InputError, match="would be lost"):
+        run(WHOLE)
+    assert "my alias" in aliases.read_text("utf-8")
+
+
 @needs_data
 def test_rows_of_a_real_sql_dump():
     path = DATA / "mediawiki" / "aawiki-20260101-categorylinks.sql.gz"

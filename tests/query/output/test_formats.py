@@ -117,9 +117,8 @@ def test_a_table_fits_its_terminal(monkeypatch, width, count):
     columns = ["id", "probability", "title", "text"]
     rows = [(f"paper-{row}", 0.25, "漢字" * 50, "some words " * 500) for row in range(count)]
     lines = written(columns, rows, "table", Terminal).splitlines()
-    if width == 30:
-        assert lines.pop().startswith("No room for: title, text.")
-    assert max(map(cell_len, lines)) <= width and len(lines) <= 3 * count + 4
+    assert max(map(cell_len, lines)) <= width and len(lines) <= 8 * count
+    assert sum("漢字" in line for line in lines) >= count <= sum("some words" in line for line in lines)
     assert sum(line.split()[:2] == ["paper-4", "0.250"] for line in lines) == 1
     assert "some words " * 499 in written(columns, rows[:1], "table")
 

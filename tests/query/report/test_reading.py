@@ -39,10 +39,10 @@ def listed(page, selector):
 def test_a_word_leads_to_its_topics(browser, index, url):
     topics = index.topics(words=10_000)
     with visiting(browser, url) as page:
-        for typed, source, word in [
-            ("Tíger", "en", "tiger"),
-            ("호랑", "ko", "호랑이"),
-            ("河流山脉", "en", "河流"),
+        for typed, word in [
+            ("Tíger", "tiger"),
+            ("호랑", "호랑이"),
+            ("河流山脉", "河流"),
         ]:
             page.fill("#word", typed)
             assert word in page.inner_text("#found")

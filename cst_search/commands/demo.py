@@ -46,7 +46,8 @@ def demo(
         for heading, name, queries, targets, text in _SHOWS:
             example, folder, source = EXAMPLES / name, (keep or Path(scratch)) / name, Path(queries).stem
             print(f"\n{heading}\n\n$ cst index {queries} {targets} --links links.tsv -o {name}", flush=True)
-            index([str(example / queries), str(example / targets)], folder, [example / "links.tsv"])
+            sources = [str(example / queries), str(example / targets)]
+            index(sources=sources, output=folder, links=[example / "links.tsv"])
             print(f"\n$ cst search {name} --from {source} --text '{text}' -k 3", flush=True)
             search(index=folder, source=source, text=text, k=3)
             best = open_index(folder).search(source, text=text)[0].target

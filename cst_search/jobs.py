@@ -1,6 +1,6 @@
 """The Python API's jobs: they write an index folder, or publish it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from cst_indexer.building import update as nightly
 from cst_indexer.building.build import build as build_index
 from cst_indexer.building.inputs import Inputs, LinkData, SourceData, link_tables, named_sources
 from cst_indexer.cluster import hire, local_workers
-from cst_indexer.errors import CstError
+from cst_indexer.errors import CstError, InputError
 from cst_indexer.folder.versions import Folder
 from cst_indexer.model import Settings
 from cst_indexer.reading import Columns
@@ -23,12 +23,17 @@ def build(
     links: LinkData = None,
     *,
     path: str | Path,
+    id_column: str | Sequence[str] | None = None,
+    title_column: str | Sequence[str] | None = None,
+    text_column: str | Sequence[str] | None = None,
+    links_column: str | Sequence[str] | None = None,
     columns: Columns | None = None,
     encoding: str | None = None,
     topics: int | None = None,
     same: str | None = None,
     encoder: str | None = None,
     paper: bool = False,
+    own_ratio: float | None = None,
     seed: int = 0,
     credentials: Credentials = FROM_THE_ENVIRONMENT,
     threads: int | None = None,
@@ -39,9 +44,12 @@ def build(
     A source is a path, an iterable of dicts, a data frame or the URL of an index. `links` is one of the
     first three, a list of id pairs, or a list of paths.
     """
-    settings = Settings.chosen(same, encoder, topics=topics, paper=paper, seed=seed)
+    named = Columns(id_column, title_column, text_column, links_column)
+    if columns and named != Columns():
+        raise InputError("Name the columns either in `columns` or by `id_column` and its like, not both.")
+    settings = Settings.chosen(same, encoder, topics=topics, paper=paper, seed=seed, own_ratio=own_ratio)
     with hire(threads, cluster) as workers:
-        inputs = Inputs.given(sources, links, columns, encoding=encoding, credentials=credentials)
+        inputs = Inputs.given(sources, links, columns or named, encoding=encoding, credentials=credentials)
         collection = inputs.read(workers, same)
         build_index(Folder(Path(path)), collection, settings, workers)
     return replace(open(path, threads=threads), notes=collection.notes)

@@ -62,7 +62,7 @@ class Sheet(Tabular):
 
     def table(self) -> ResultTable:
         fields = [
-            (f"{source.name} {name}", *document_columns(source, [name], rows))
+            (f"{source.name} {name}", document_columns(source, [name], rows)[0])
             for name in dict.fromkeys(self.show)
             for source, rows in zip(self.sources, self.pairs.T, strict=True)
             if has_column(source, name)

@@ -193,6 +193,15 @@ def test_python_takes_the_commands_options(jargon):
     )
 
 
+def test_build_takes_the_commands_options(tmp_path):
+    sources = [JARGON / "papers.csv", JARGON / "patents.csv"]
+    index = cst_search.build(
+        sources, JARGON / "links.tsv", path=tmp_path, title_column="subject", own_ratio=2
+    )
+    assert {hit.title for hit in index.match("papers")} <= {*pd.read_csv(sources[1]).subject}
+    assert index.searcher.snapshot.settings.topics.own_ratio == 2
+
+
 def test_a_sheet_with_fields_is_labelled_in_a_workbook_and_read_back(jargon, tmp_path):
     cst("review", jargon.path, "-o", sheet := tmp_path / "sheet.xlsx", "-n", 4, "--show", "subject")
     book = openpyxl.load_workbook(sheet)

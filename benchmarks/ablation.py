@@ -18,7 +18,8 @@ from cst_core.combined.training.train import Rehearsal, prepare
 from cst_core.combined.training.trial import Bench, Fold, Trial, folds_of
 from cst_core.combined.training.verdict import Verdict
 from cst_core.combined.training.weights import fit_ranker
-from cst_core.corpus import WORDS, Corpus, Links, no_pairs, pair_matrix
+from cst_core.corpus import WORDS, Corpus, Links, no_pairs
+from cst_core.sparse import pair_matrix
 from cst_core.search.nearest import exact_top
 from cst_core.topics import TopicSettings, train_blda, train_cst
 from cst_core.workers import Workers, one_blas_thread

@@ -14,9 +14,10 @@ import numpy as np
 from benchmarks.markdown import Row, print_table
 from benchmarks.tasks import Task, load_tasks, read_pairs
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.combined.rows import unit_length, unit_sum
+from cst_core.sparse import unit_length, unit_sum
 from cst_core.corpus import WORDS, Corpus
-from cst_core.linalg import inverse_frequencies, tfidf_rows, unit_rows
+from cst_core.sparse import inverse_frequencies, tfidf_rows
+from cst_core.linalg import unit_rows
 from cst_core.metrics import Decisions, Reliability
 from cst_core.topics import TopicSettings, train_blda
 from cst_indexer.reading import read_table

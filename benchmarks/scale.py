@@ -18,7 +18,8 @@ import cst_search
 from benchmarks.markdown import Row, print_table
 from benchmarks.speed import clock
 from benchmarks.tasks import load_tasks, read_pairs
-from cst_core.search.nearest import Top, exact_top
+from cst_core.retrieval.top import Top
+from cst_core.search.nearest import exact_top
 from cst_core.search.vectors import Vectors
 from cst_core.workers import Workers
 from cst_indexer.scoring import Scorer

@@ -18,7 +18,7 @@ from filelock import FileLock
 
 import cst_search
 from cst_core.arrays import Floats, Ints, Mask, Sparse
-from cst_core.corpus import pair_matrix
+from cst_core.sparse import pair_matrix
 from cst_core.metrics import Ranking, right_hits
 from cst_indexer.reading import read_documents, source_name
 

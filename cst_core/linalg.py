@@ -1,12 +1,12 @@
-"""Sparse and dense products, TF-IDF rows and a truncated SVD, the same at any thread count."""
+"""Sparse and dense products and a truncated SVD, the same at any thread count."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.csr import with_values
 from cst_core.kernel import kernel
+from cst_core.sparse import parts, read_only
 from cst_core.workers import Workers, blocks
 
 _ROWS_PER_BLOCK = 1024
@@ -23,17 +23,17 @@ class Svd:
     right: Floats  # [columns, rank]
 
 
-def multiply(left: Sparse | Floats, right: Floats, workers: Workers) -> Floats:
+def multiply(left: Sparse | Floats, right: np.ndarray, workers: Workers) -> Floats:
     """left · right, over blocks of rows. A sparse row's result does not depend on the other rows."""
-    right = np.ascontiguousarray(right, np.float32)
+    right = read_only(right)
     product = np.zeros((left.shape[0], right.shape[1]), np.float32)
 
     def fill(rows: slice) -> None:
         if isinstance(left, np.ndarray):
             np.matmul(left[rows], right, out=product[rows])
         else:
-            starts = left.indptr[rows.start : rows.stop + 1]
-            _add_rows(starts, left.indices, left.data, right, product[rows])
+            starts, columns, values = parts(left)
+            _add_rows(starts[rows.start : rows.stop + 1], columns, values, right, product[rows])
 
     workers.map(fill, blocks(len(product), _ROWS_PER_BLOCK))
     return product
@@ -53,35 +53,14 @@ def _add_rows(starts: Ints, columns: Ints, values: Floats, dense: Floats, produc
             )
             p, q, r, s = values[at], values[at + 1], values[at + 2], values[at + 3]
             for k in range(len(total)):
-                total[k] += p * a[k] + q * b[k] + r * c[k] + s * d[k]
+                total[k] += (
+                    p * np.float32(a[k]) + q * np.float32(b[k]) + r * np.float32(c[k]) + s * np.float32(d[k])
+                )
             at += 4
         for rest in range(at, stop):
             a, p = dense[columns[rest]], values[rest]
             for k in range(len(total)):
-                total[k] += p * a[k]
-
-
-def entry_rows(matrix: Sparse) -> Ints:
-    """The row of each stored value."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-
-
-def document_frequencies(counts: Sparse) -> Ints:
-    """The number of rows that hold each column."""
-    return np.bincount(counts.indices, minlength=counts.shape[1]).astype(np.int32)
-
-
-def inverse_frequencies(counts: Sparse) -> Floats:
-    """Each column's smoothed IDF, 1 + log((1 + rows) / (1 + rows that hold it))."""
-    return (1 + np.log((1 + counts.shape[0]) / (1 + document_frequencies(counts)))).astype(np.float32)
-
-
-def tfidf_rows(counts: Sparse, weights: Floats) -> Sparse:
-    """(1 + log count) · the column's weight, in rows of unit length. Counts are 1 or more."""
-    values = (1 + np.log(counts.data)) * weights[counts.indices]
-    rows = entry_rows(counts)
-    lengths = np.sqrt(np.bincount(rows, values * values, counts.shape[0])).astype(np.float32)
-    return with_values(counts, values / np.where(lengths > 0, lengths, 1)[rows])
+                total[k] += p * np.float32(a[k])
 
 
 def unit_rows(matrix: Floats) -> Floats:

@@ -39,6 +39,7 @@ class SearchOptions(TypedDict, total=False):
     same: str
     min_probability: float
     rerank: Rerank
+    similar: bool
     show: str | Sequence[str]
     show_query: str | Sequence[str]
     texts: bool
@@ -51,7 +52,11 @@ class Index:
 
     path: Path
     searcher: Searcher
-    notes: tuple[str, ...] = ()  # what `build` saw in its input, such as the columns that it took
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What reading and training had to say, such as the columns that count."""
+        return self.searcher.snapshot.notes
 
     @property
     def sources(self) -> dict[str, int]:
@@ -105,11 +110,11 @@ class Index:
         filters = [*_listed(filter), *_listed(options.pop("filters", ()))]
         matcher = Matcher(self.searcher, Options(source, to, filters=filters, **options))
         asking, shown = (
-            None if typed else matcher.scorer.source,
+            None if typed else matcher.source,
             Shown(_listed(show), _listed(show_query), texts),
         )
         inputs = input_paths(self.searcher.snapshot)
-        return matcher, Export.of(asking, matcher.scorer.target, shown, inputs, output, unmatched)
+        return matcher, Export.of(asking, matcher.target, shown, inputs, output, unmatched)
 
     def explain(
         self,
@@ -124,7 +129,7 @@ class Index:
         """Why a document, or a text, scores as it does with the target of this id."""
         if target is None:
             raise InputError("Give the id of the target to explain.")
-        return Explainer(self.searcher, self.searcher.scorer(source, to, score)).explain(id, text, target)
+        return Explainer(self.searcher, self.searcher.ranker(source, to, score)).explain(id, text, target)
 
     def translate(self, source: str, text: str, *, fields: Sequence[str], to: str | None = None) -> Json:
         """A text as one weighted query clause on these fields, such as `title^2`, of your own index."""

@@ -1,7 +1,6 @@
 """The Python API's jobs: they write an index folder, or publish it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from cst_indexer.building import update as nightly
@@ -32,6 +31,8 @@ def build(
     topics: int | None = None,
     same: str | None = None,
     encoder: str | None = None,
+    relation: str | None = None,
+    ignore_column: str | Sequence[str] = (),
     paper: bool = False,
     own_ratio: float | None = None,
     seed: int = 0,
@@ -47,12 +48,14 @@ def build(
     named = Columns(id_column, title_column, text_column, links_column)
     if columns and named != Columns():
         raise InputError("Name the columns either in `columns` or by `id_column` and its like, not both.")
-    settings = Settings.chosen(same, encoder, topics=topics, paper=paper, seed=seed, own_ratio=own_ratio)
+    settings = Settings.chosen(
+        same, encoder, relation, ignore_column, topics=topics, paper=paper, seed=seed, own_ratio=own_ratio
+    )
     with hire(threads, cluster) as workers:
         inputs = Inputs.given(sources, links, columns or named, encoding=encoding, credentials=credentials)
         collection = inputs.read(workers, same)
         build_index(Folder(Path(path)), collection, settings, workers)
-    return replace(open(path, threads=threads), notes=collection.notes)
+    return open(path, threads=threads)
 
 
 def update(

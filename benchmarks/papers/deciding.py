@@ -10,7 +10,8 @@ from scipy import sparse
 
 from benchmarks.papers.study import DEFAULTS, PUBLISHED, WORKERS, InnerProducts, Study
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.corpus import WORDS, Corpus, pair_matrix
+from cst_core.corpus import WORDS, Corpus
+from cst_core.sparse import pair_matrix
 from cst_core.metrics import Decisions, right_hits
 from cst_core.structure import factor_graph
 

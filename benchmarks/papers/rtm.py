@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import digamma, softmax
 
 from cst_core.arrays import Floats, Ints
-from cst_core.corpus import WORDS, Corpus, pair_matrix
+from cst_core.corpus import WORDS, Corpus
+from cst_core.sparse import pair_matrix
 from cst_core.topics.fold_in import EStep
 from cst_core.topics.words import TopicWords
 from cst_core.workers import Workers

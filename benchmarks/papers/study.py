@@ -10,7 +10,8 @@ from scipy import sparse
 from benchmarks.papers.rtm import train_rtm
 from benchmarks.tasks import DEPTH, Side, Task, read_pairs
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.corpus import WORDS, Corpus, Links, pair_matrix
+from cst_core.corpus import WORDS, Corpus, Links
+from cst_core.sparse import pair_matrix
 from cst_core.structure import Network
 from cst_core.topics import Cst, TopicSettings, train_blda, train_cst
 from cst_core.workers import Workers, blocks

@@ -5,7 +5,8 @@ from scipy.sparse import block_array, diags_array
 
 from cst_core.arrays import Floats, Ints, Mask, Sparse
 from cst_core.kernel import kernel
-from cst_core.structure.network import Network, neighbours
+from cst_core.ranking.graph import Known, undirected
+from cst_core.sparse import matrix_of
 from cst_core.workers import ONE_THREAD, Workers, blocks
 
 RESTART = 0.5
@@ -14,13 +15,13 @@ TOLERANCE = 1e-5  # a walk crosses at most 1 / (RESTART · TOLERANCE) edges, in 
 
 
 def walk(
-    rows: Ints, probabilities: Floats, network: Network, queries: Ints, workers: Workers = ONE_THREAD
+    rows: Ints, probabilities: Floats, known: Known, queries: Ints, workers: Workers = ONE_THREAD
 ) -> Floats:
     """The share of its time that a walk from each of `queries` spends at each of its candidates.
 
     `rows` and `probabilities` are [all queries, k], padded with row -1. The result is [len(queries), k].
     """
-    steps = transitions(rows, probabilities, network)
+    steps = transitions(rows, probabilities, known)
     nodes = np.where(rows[queries] < 0, -1, rows[queries] + len(rows))
     shares = np.zeros(nodes.shape, np.float32)
 
@@ -33,25 +34,24 @@ def walk(
     return shares
 
 
-def transitions(rows: Ints, probabilities: Floats, network: Network) -> Sparse:
+def transitions(rows: Ints, probabilities: Floats, known: Known) -> Sparse:
     """The chance of each step between nodes, which are the queries followed by the targets.
 
     A query leads to all its candidates, so that those which no other path reaches keep their order.
     """
-    likely: Mask = probabilities >= THRESHOLD
+
+    def edges(chosen: Mask) -> Sparse:
+        chosen = chosen & (rows >= 0)
+        return matrix_of(
+            chosen.nonzero()[0], rows[chosen], probabilities[chosen], known.matches.shape
+        ).maximum(known.matches)
+
+    ours, theirs = map(undirected, known.citations)
     weights = block_array(
-        [
-            [_both_ways(network.query_citations), network.edges(rows, probabilities, probabilities > 0)],
-            [network.edges(rows, probabilities, likely).T, _both_ways(network.target_citations)],
-        ],
-        format="csr",
+        [[ours, edges(probabilities > 0)], [edges(probabilities >= THRESHOLD).T, theirs]], format="csr"
     )
     totals = np.maximum(weights.sum(axis=1), np.finfo(np.float32).tiny)
     return (diags_array(1 / totals) @ weights).tocsr()
-
-
-def _both_ways(citations: Sparse) -> Sparse:
-    return neighbours(citations + citations.T)
 
 
 @kernel

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.corpus import pair_matrix
+from cst_core.sparse import pair_matrix
 from cst_core.topics.estimate import PhiEstimator
 from cst_core.topics.fold_in import EStep, FoldIn
 from cst_core.topics.model import SourceTopics, to_vectors

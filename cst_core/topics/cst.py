@@ -9,8 +9,7 @@ from scipy.sparse import csr_array
 
 from cst_core.arrays import Floats, Sparse
 from cst_core.corpus import WORDS, Corpus, Links
-from cst_core.csr import with_values
-from cst_core.linalg import entry_rows
+from cst_core.sparse import entry_rows, with_values
 from cst_core.topics.cross_fit import CrossFit, partner_weights
 from cst_core.topics.em import PosteriorMode
 from cst_core.topics.estimate import PhiEstimator, find_ties, source_topics

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cst_core.arrays import Floats, Sparse
-from cst_core.csr import with_values
-from cst_core.linalg import entry_rows, multiply
+from cst_core.linalg import multiply
+from cst_core.sparse import entry_rows, with_values
 from cst_core.topics.estimate import PhiEstimator
 from cst_core.topics.fold_in import EStep
 from cst_core.topics.link import LogisticLink, pair_products

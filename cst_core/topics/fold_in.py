@@ -10,10 +10,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cst_core.arrays import Floats, Ints, Mask, Sparse
-from cst_core.csr import with_values
 from cst_core.kernel import kernel
 from cst_core.linalg import multiply
-from cst_core.search.vectors import parts, read_only
+from cst_core.sparse import parts, read_only, with_values
 from cst_core.topics.draws import advance, draw, padded, uniform
 from cst_core.topics.sparse_phi import PhiArrays, SparsePhi, expand
 from cst_core.workers import ONE_THREAD, Workers, blocks

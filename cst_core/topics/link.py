@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from cst_core.arrays import Floats, Ints
 from cst_core.kernel import kernel
 from cst_core.linalg import multiply
-from cst_core.topics.model import logistic
+from cst_core.logistic import logistic
 from cst_core.topics.pairs import LabelledPairs
 from cst_core.workers import Workers
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.linalg import unit_rows
+from cst_core.logistic import logistic
 from cst_core.topics.fold_in import FoldIn
 from cst_core.topics.sparse_phi import SparsePhi
 from cst_core.topics.words import TopicWords
@@ -129,10 +130,6 @@ class Cst(TopicModel):
     def probability(self, scores: Floats) -> Floats:
         """The chance that a pair with this score is a match. As published, equation 12 cut off at 1."""
         return np.exp(np.minimum(scores, 0)) if self.fitted else logistic(scores)
-
-
-def logistic(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))
 
 
 def centre_of(mixes: Floats) -> Floats:

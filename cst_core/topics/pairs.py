@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from cst_core.arrays import Floats, Ints, Mask, Sparse
-from cst_core.corpus import WORDS, Corpus, Links, no_pairs, pair_keys, pair_matrix
+from cst_core.corpus import WORDS, Corpus, Links, no_pairs, pair_keys
+from cst_core.sparse import pair_matrix
 from cst_core.workers import Workers, blocks
 
 _MOST_UNLABELLED_ENTRIES = 600_000  # per source: distinct words, summed over its unlabelled documents

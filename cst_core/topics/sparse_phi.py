@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cst_core.arrays import Floats, Ints
 from cst_core.kernel import kernel
-from cst_core.search.vectors import read_only
+from cst_core.sparse import read_only
 
 Cells: TypeAlias = NDArray[np.uint32]
 """The high half is a probability in bfloat16, and the low half its topic."""

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cst_core.arrays import Floats, Sparse
-from cst_core.linalg import inverse_frequencies, multiply, tfidf_rows, truncated_svd, unit_rows
+from cst_core.linalg import multiply, truncated_svd, unit_rows
+from cst_core.sparse import inverse_frequencies, tfidf_rows
 from cst_core.workers import Workers
 
 _MOST_DIMENSIONS = 112

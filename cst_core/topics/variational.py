@@ -14,10 +14,9 @@ from numba import njit
 from scipy.sparse import csr_array, eye_array
 
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.csr import with_values
 from cst_core.kernel import kernel
-from cst_core.linalg import entry_rows, multiply
-from cst_core.search.vectors import parts
+from cst_core.linalg import multiply
+from cst_core.sparse import entry_rows, parts, with_values
 from cst_core.topics.em import log_sum, row_shares
 from cst_core.topics.estimate import PhiEstimator
 from cst_core.topics.settings import Priors

@@ -10,8 +10,7 @@ from scipy.sparse import csr_array
 from cst_core.arrays import Floats, Ints, Keys, Sparse
 from cst_core.corpus import WORDS, Corpus
 from cst_core.kernel import kernel
-from cst_core.linalg import document_frequencies
-from cst_core.search.vectors import parts, read_only
+from cst_core.sparse import document_frequencies, parts, read_only
 
 MOST_WORDS = 30_000  # per source
 _COMMON_SHARE = 0.25  # of a source's documents

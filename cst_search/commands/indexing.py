@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -14,7 +14,6 @@ from cst_search.commands.servers import with_credentials
 if TYPE_CHECKING:
     from cst_indexer.snapshot import Snapshot
 
-_FEWEST_QUERIES = 10  # a figure from fewer says more about luck
 
 ColumnNames = Annotated[
     list[str] | None,
@@ -36,6 +35,17 @@ def index(
     ] = None,
     same: Annotated[
         str | None, Option(metavar="FIELD", help="Only pairs that agree in this field can match.")
+    ] = None,
+    relation: Annotated[
+        Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"] | None,
+        Option(
+            help="How many of the first source's documents match how many of the second's.",
+            show_default="inferred",
+        ),
+    ] = None,
+    ignore_column: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A field that is no evidence of a match. May be repeated."),
     ] = None,
     encoding: Encoding = None,
     threads: Threads = None,
@@ -70,28 +80,36 @@ def index(
     from cst_indexer.reading import Columns
 
     columns = Columns(id_column, title_column, text_column, links_column)
+    Folder(output).check_ours()
     inputs = Inputs.given(sources, links, columns, encoding=encoding, credentials=credentials)
-    settings = Settings.chosen(same, encoder, topics=topics, paper=paper, seed=seed, own_ratio=own_ratio)
+    settings = Settings.chosen(
+        same,
+        encoder,
+        relation,
+        ignore_column or (),
+        topics=topics,
+        paper=paper,
+        seed=seed,
+        own_ratio=own_ratio,
+    )
     with terminal.workers(threads, cluster) as workers:
         collection = inputs.read(workers, same)
         terminal.note("\n".join(collection.notes))
         snapshot = build(Folder(output), collection, settings, workers)
     terminal.note(f"Wrote {output}: {collection.matches:,} known links, {snapshot.model.blda.topics} topics.")
-    terminal.note("\n".join(_quality(snapshot)))
+    terminal.note("\n".join([*snapshot.model.notes, *_quality(snapshot)]))
 
 
 def _quality(snapshot: "Snapshot") -> Iterator[str]:
-    for span, standing in zip(snapshot.model.spans, snapshot.standings, strict=True):
-        names = [snapshot.sources[source].name for source in span.sources]
-        for side, heldout in enumerate(span.bridge.heldout):
+    for pair in snapshot.model.pairs:
+        names = [snapshot.sources[source].name for source in pair.sources]
+        for side, heldout in enumerate(pair.heldout):
             direction = f"{names[side]} → {names[1 - side]}"
-            if len(heldout) < _FEWEST_QUERIES:
-                yield f"{direction}: too few known links to measure quality. `cst review` finds more."
+            if heldout.caveat:
+                yield f"{direction}: quality is not given, as {heldout.caveat}. `cst review` can measure it."
                 continue
             ours, keywords = (
-                f"MAP {quality.map:.3f}, best hit right {quality.p1:.0%}"
-                for quality in (heldout.combined, heldout.keywords)
+                f"MAP {each.map:.3f}, best hit right {each.p1:.0%}"
+                for each in (heldout.combined, heldout.keywords)
             )
             yield f"{direction}, on {len(heldout):,} held-out queries: {ours} (keyword search: {keywords})"
-            if standing.outlooks[side].partners.selective:
-                yield "  Most documents are unlike the linked ones: probabilities assume that a match exists."

@@ -48,8 +48,11 @@ def _options(
     ] = None,
     min_probability: Annotated[float, Option(metavar="P", help="Drop hits that are less likely.")] = 0.0,
     rerank: Annotated[Rerank | None, Option(help="Re-rank by the documents' own links.")] = None,
+    similar: Annotated[
+        bool, Option("--similar", help="Rank by likeness, whoever is taken. --to may equal --from.")
+    ] = False,
 ) -> Options:
-    return Options(source, to, k, score, filters or (), same, min_probability, rerank)
+    return Options(source, to, k, score, filters or (), same, min_probability, rerank, similar=similar)
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,9 @@ class _Printing:
         from cst_query.output import input_paths
         from cst_query.search.hits import Shown
 
-        shown, scorer = Shown(self.show or (), self.show_query or (), self.texts), matcher.scorer
-        asking, inputs = None if typed else scorer.source, input_paths(matcher.searcher.snapshot)
-        return Export.of(asking, scorer.target, shown, inputs, self.output, unmatched, self.format)
+        shown, ranker = Shown(self.show or (), self.show_query or (), self.texts), matcher.ranker
+        asking, inputs = None if typed else ranker.source, input_paths(matcher.searcher.snapshot)
+        return Export.of(asking, ranker.target, shown, inputs, self.output, unmatched, self.format)
 
     def emit(self, export: "Export", batches: Iterable["Hits"]) -> None:
         notes: list[str] = []

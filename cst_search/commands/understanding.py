@@ -23,18 +23,18 @@ def explain(
     output: Output = None,
 ) -> None:
     """Show why a pair scores as it does: the score's terms, shared topics and matching words."""
-    from cst_query.explaining import Explainer
+    from cst_query.explaining import COLUMNS, Explainer
 
     if len(ids) != (2 if text is None else 1):
         raise InputError("Give the query's id and the target's id, or --text and the target's id.")
     with searching(index) as searcher:
         file = result_file(output, format, "explanation", searcher.snapshot)
-        explainer = Explainer(searcher, searcher.scorer(source, to, score))
+        explainer = Explainer(searcher, searcher.ranker(source, to, score))
         explanation = explainer.explain(ids[0] if text is None else None, text, ids[-1])
     if output is None and format in (None, "table"):
-        show_explanation(explanation, explainer.scorer.source.name, explainer.scorer.target.name)
+        show_explanation(explanation, explainer.ranker.source.name, explainer.ranker.target.name)
     else:
-        emit(["kind", "name", "value", "query", "target"], _explanation_rows(explanation), format, file)
+        emit(COLUMNS, explanation.rows(), format, file)
 
 
 def show_explanation(explanation: "Explanation", source: str, target: str) -> None:
@@ -55,38 +55,16 @@ def show_explanation(explanation: "Explanation", source: str, target: str) -> No
     ]
     tables: list[tuple[list[str], list[Any]]] = [
         (["term", "adds"], [(term.name, term.contribution) for term in explanation.terms]),
-        (["shared topic", "weight", source, target], topics),
         (
             [source, target, "adds"],
             [(w.query_word, w.target_word, w.contribution) for w in explanation.words],
         ),
+        (["shared topic", "weight", source, target], topics),
     ]
     for columns, rows in tables:
         if rows:
             print()
             emit(columns, rows, "table")
-
-
-def _explanation_rows(explanation: "Explanation") -> list[tuple[Any, ...]]:
-    return [
-        ("score", None, explanation.score, explanation.query, explanation.target),
-        ("probability", None, explanation.probability, explanation.query, explanation.target),
-        *(("term", term.name, term.contribution, None, None) for term in explanation.terms),
-        *(
-            (
-                "topic",
-                topic.number,
-                topic.weight,
-                " ".join(topic.query_words),
-                " ".join(topic.target_words),
-            )
-            for topic in explanation.topics
-        ),
-        *(
-            ("words", None, pair.contribution, pair.query_word, pair.target_word)
-            for pair in explanation.words
-        ),
-    ]
 
 
 def topics(

@@ -9,17 +9,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from cst_core.arrays import Floats, Ints, Mask
-from cst_core.corpus import Links, count_matches, pair_keys
+from cst_core.corpus import Links, count_matches, pair_keys, with_pivot_links
 from cst_core.metrics import Curve, Decisions, Ranking
 from cst_indexer.building.build import build
-from cst_indexer.building.detours import with_detours
 from cst_indexer.building.inputs import Collection
 from cst_indexer.errors import InputError
 from cst_indexer.folder.versions import Folder
 from cst_indexer.limits import MAX_K
 from cst_indexer.reading import Data, KnownLinks, read_links
 from cst_indexer.snapshot import Snapshot
-from cst_indexer.stores.local import LocalStore
+from cst_indexer.stores.spaces import folder_store
 from cst_query.output import ResultTable, Tabular
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options, Score
@@ -129,7 +128,7 @@ def cross_validate(searcher: Searcher, folds: int, links: Sequence[Data], trial:
         )
         with TemporaryDirectory(prefix="cst-fold-") as folder:
             trained = build(Folder(Path(folder)), collection, snapshot.settings, searcher.workers)
-            marks.append(_mark(Searcher(trained, LocalStore(trained), searcher.workers), options, hidden))
+            marks.append(_mark(Searcher(trained, folder_store, searcher.workers), options, hidden))
         searcher.workers.report("Folds", len(marks), folds)
     return _pooled(marks, options, trial, given.notes)
 
@@ -177,7 +176,7 @@ def _folds(links: Links, side: int, folds: int, seed: int) -> Iterator[tuple[Lin
 def _mark(searcher: Searcher, options: Options, truth: Links) -> _Marks:
     snapshot = searcher.snapshot
     facing = np.s_[:, :: 1 if snapshot.number_of(options.source) == truth.sources[0] else -1]
-    told = with_detours(Links.between(snapshot.links, *truth.sources), snapshot.links).matches[facing]
+    told = with_pivot_links(Links.between(snapshot.links, *truth.sources), snapshot.links).matches[facing]
     known, refuted = pair_keys(*told.T), truth.non_matches[facing]
     gold = truth.matches[facing][~np.isin(pair_keys(*truth.matches[facing].T), known)]
     rows = np.union1d(truth.matches[facing][:, 0], refuted[:, 0])

@@ -7,12 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from cst_core.combined.signals.content import SHARED_WORDS
 
 from cst_core.arrays import Floats, Ints, Mask, Sparse
-from cst_core.combined.rows import strongest, unit_length
-from cst_core.combined.signals.content import SHARED_WORDS
-from cst_core.corpus import Links, pair_keys
-from cst_indexer.building.detours import with_detours
+from cst_core.corpus import Links, pair_keys, with_pivot_links
+from cst_core.sparse import strongest, unit_length
 from cst_indexer.errors import InputError
 from cst_indexer.sources.source import Source
 from cst_query.output import ResultFile, ResultTable, Tabular, input_paths
@@ -102,14 +101,14 @@ def choose(
     snapshot = searcher.snapshot
     source = source or next(each.name for each in snapshot.sources if each.name != target)
     matcher = Matcher(searcher, Options(source, target, k=_DEPTH))
-    asking, other = matcher.scorer.direction
-    links = with_detours(Links.between(snapshot.links, asking, other), snapshot.links)
+    asking, other = matcher.ranker.direction
+    links = with_pivot_links(Links.between(snapshot.links, asking, other), snapshot.links)
     labelled = np.vstack([links.matches, links.non_matches])[:, :: 1 if asking < other else -1]
     # Each new label draws another sample, so that later sheets reach the rest of a large source.
     random = np.random.default_rng([snapshot.settings.topics.seed, len(labelled)])
     rows, linked = (
         np.sort(random.permutation(each)[:_MOST_QUERIES]).astype(np.int32)
-        for each in (np.arange(len(matcher.scorer.source)), np.unique(links.matches_from(asking)[:, 0]))
+        for each in (np.arange(len(matcher.source)), np.unique(links.matches_from(asking)[:, 0]))
     )
     targets, chances = _unlabelled_hits(matcher, rows, labelled)
     if among is not None:
@@ -117,7 +116,7 @@ def choose(
     words = snapshot.embeddings[asking].contents[other].sparse[SHARED_WORDS]
     queries, ranks = _questions(targets >= 0, chances, words[rows], words[linked], count)
     pairs = np.column_stack([rows[queries], targets[queries, ranks]])
-    return Sheet((matcher.scorer.source, matcher.scorer.target), pairs, chances[queries, ranks])
+    return Sheet((matcher.source, matcher.target), pairs, chances[queries, ranks])
 
 
 def _unlabelled_hits(matcher: Matcher, rows: Ints, labelled: Ints) -> tuple[Ints, Floats]:

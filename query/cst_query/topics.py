@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from cst_core.arrays import Floats
-from cst_core.corpus import WORDS
 from cst_core.topics import TopicModel
 from cst_indexer.errors import InputError
 from cst_indexer.snapshot import Snapshot
@@ -55,9 +54,7 @@ def topic_words(
     columns = {
         source.name: model.top_words(number, count)[0] for number, source in enumerate(snapshot.sources)
     }
-    return [
-        {name: spell(WORDS, top[topic]) for name, top in columns.items()} for topic in range(model.topics)
-    ]
+    return [{name: spell(top[topic]) for name, top in columns.items()} for topic in range(model.topics)]
 
 
 class Topics:
@@ -68,7 +65,7 @@ class Topics:
             raise InputError(f"A topic needs at least one word to show, not {words}.")
         self.snapshot = snapshot
         self.words = topic_words(snapshot, snapshot.model.blda, words)
-        self._mixes = [embedding.mixes for embedding in snapshot.embeddings]
+        self._mixes = [*map(snapshot.mixes, range(len(snapshot.sources)))]
 
     def all(self) -> list[Topic]:
         """In the order of their numbers."""

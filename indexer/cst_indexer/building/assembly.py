@@ -1,146 +1,135 @@
 """From a model and a collection to a version of the index. A first build and a nightly one share all this."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-from scipy import sparse
-
-from cst_core.arrays import Ints, Sparse
-from cst_core.combined import Carried, Standing, settle
-from cst_core.corpus import Links
-from cst_core.search.nearest import Top, exact_top
-from cst_core.search.vectors import Vectors
-from cst_core.workers import ONE_THREAD, Workers, blocks
-from cst_indexer.arrow import to_arrow
-from cst_indexer.building.detours import with_detours
-from cst_indexer.building.inputs import Collection
-from cst_indexer.building.training import Embedded
-from cst_indexer.folder.spool import map_arrays, spool
+from cst_core.arrays import Floats, Ints
+from cst_core.ranking.candidates import Beliefs, CandidateCache
+from cst_core.ranking.pipeline import DEPTH
+from cst_core.ranking.precompute import precompute
+from cst_core.ranking.scorer import DOCUMENT
+from cst_core.retrieval.segments import Segmented, stack, take
+from cst_core.retrieval.store import Store
+from cst_core.retrieval.vectors import Dense, Vectors
+from cst_core.workers import Workers, blocks
+from cst_indexer.building.merging import merged, with_new_segments
 from cst_indexer.folder.versions import Draft
-from cst_indexer.model import Embedding, Model, Settings
-from cst_indexer.scoring import Scorer, distinct_scorers
-from cst_indexer.snapshot import Drift, Snapshot
+from cst_indexer.model import Batch, Model
+from cst_indexer.snapshot import Precomputed, Snapshot
 from cst_indexer.sources.source import Source
-from cst_indexer.stores.approximate import SURVEYING, spread_rows
-from cst_indexer.stores.lookup import Lookup
+from cst_indexer.stores import approximate
+from cst_indexer.stores.approximate import FaissIndexed, FolderStore
+from cst_indexer.stores.spaces import SourceVectors, Space, indexed
 
-_BATCH = 2048
-_QUERY_SAMPLE = 2048
-_FEW_QUERIES, _FEW_TARGETS = 2048, 40_000  # scanning for or among these costs less than building a lookup
+_BATCH, _ENCODER_BATCH = 1024, 128
+_DEPTH_IF_LARGE = 32
 
 
-def assemble(
+def embedded(
+    draft: Draft, encoder: str, source: Source, old: Segmented[Vectors] | None, workers: Workers
+) -> Segmented[Vectors]:
+    """The encoder's vectors. No training changes them, so a document is encoded once."""
+
+    def create(rows: Ints) -> Vectors:
+        parts = []
+        for part in blocks(len(rows), _ENCODER_BATCH):
+            vectors = Batch.of(source, rows[part], {}).embedded(encoder, DOCUMENT).embeddings
+            parts.append({name: Dense.of(each) for name, each in vectors.items()})
+            workers.report(f"Running the encoder on {source.name}", part.stop, len(rows))
+        return stack(parts)
+
+    return merged(
+        draft,
+        "embeddings",
+        with_new_segments(draft, "embeddings", old, source.documents.numbers, create),
+        _copied,
+    )
+
+
+def embeddings_of(embeddings: Sequence[Segmented[Vectors]], source: int, rows: Ints) -> dict[str, Floats]:
+    return (
+        {name: vector.floats() for name, vector in _copied(embeddings[source], rows).items()}
+        if embeddings
+        else {}
+    )
+
+
+def _copied(segmented: Segmented, rows: Ints) -> Vectors:
+    return segmented.gather(rows, lambda content, _, places: take(content, places))
+
+
+def encoded(
     draft: Draft,
-    collection: Collection,
-    settings: Settings,
-    drift: Drift,
-    embedded: Embedded,
+    model: Model,
+    number: int,
+    source: Source,
+    embeddings: Sequence[Segmented[Vectors]],
+    old: SourceVectors | None,
     workers: Workers,
-    previous: Snapshot | None = None,
-) -> Snapshot:
-    """Embed the documents that are not yet, and settle all that depends on the whole collection.
+    ready: Mapping[str, Vectors] | None = None,
+) -> SourceVectors:
+    """A source's vectors. Training has them `ready` if its sample was the whole source."""
+    searched = model.searched(number)
 
-    `previous` is the version from which `embedded` comes, if the model is not new.
-    """
-    sources, model = collection.sources, embedded.model
-    complete = partial(_completed, embedded, sources, draft.scratch, workers)
-    embeddings = tuple(workers.map(complete, range(len(sources))))
-
-    def standing(position: int) -> Standing:
-        first, second = model.spans[position].sources
-        places = embedded.places[first], embedded.places[second]
-        return settle(
-            model.spans[position].bridge,
-            (embeddings[first].contents[second], embeddings[second].contents[first]),
-            (sources[first].citations, sources[second].citations),
-            with_detours(Links.between(collection.links, first, second), collection.links),
-            _Survey(draft.scratch, workers),
-            workers,
-            Carried(previous.standings[position], places) if previous else None,
+    def searchable(spaces: Mapping[str, Vectors]) -> dict[str, FaissIndexed]:
+        return dict(
+            zip(spaces, workers.map(lambda key: indexed(spaces[key], searched[key]), [*spaces]), strict=True)
         )
 
-    standings = tuple(map(standing, range(len(model.spans))))
-    snapshot = Snapshot(
-        draft.version,
-        settings,
-        collection.origin,
-        drift,
-        sources,
-        collection.links,
-        model,
-        embeddings,
-        standings,
-        {},
-    )
-    return replace(snapshot, lookups=_lookups(snapshot, previous, draft.scratch, workers))
+    def create(rows: Ints) -> dict[str, FaissIndexed]:
+        if ready and len(rows) == len(source):
+            return searchable(ready)
+        batches = [
+            Batch.of(
+                source, rows[part], model.evidence[number], embeddings_of(embeddings, number, rows[part])
+            )
+            for part in blocks(len(rows), _BATCH)
+        ]
+        return searchable(
+            stack([*workers.spread(partial(_encode, model, number), batches, f"Encoding {source.name}")])
+        )
 
+    def copy(current: SourceVectors, rows: Ints) -> dict[str, FaissIndexed]:
+        return searchable(
+            {key: Space(key, source, names, current).vectors.vectors(rows) for key, names in searched.items()}
+        )
 
-def _completed(
-    embedded: Embedded, sources: Sequence[Source], scratch: Path, workers: Workers, source: int
-) -> Embedding:
-    earlier, places, table = embedded.embeddings[source], embedded.places[source], sources[source].table
-    if np.array_equal(places, np.arange(earlier.mixes.shape[0])):
-        return earlier
-    spans = blocks(len(table), _BATCH)
-    missing = [rows.start + np.flatnonzero(places[rows] < 0) for rows in spans]
-    batches = [table.select(["title", "text"]).take(to_arrow(rows)) for rows in missing if len(rows)]
-    fresh = workers.spread(
-        partial(_embed, embedded.model, source), batches, f"Embedding {sources[source].name}"
+    return merged(
+        draft, "vectors", with_new_segments(draft, "vectors", old, source.documents.numbers, create), copy
     )
 
-    def merged() -> Iterator[Embedding]:
-        for rows in spans:
-            new = next(fresh) if (places[rows] < 0).any() else earlier
-            yield map_arrays(partial(_interleave, places[rows]), earlier, new)
 
-    return spool(merged(), scratch)
+def _encode(model: Model, source: int, batch: Batch) -> dict[str, Vectors]:
+    return model.encode(source, model.records(source, batch))
 
 
-def _embed(model: Model, source: int, table: pa.Table) -> Embedding:
-    return model.embed(source, table["title"].to_pylist(), table["text"].to_pylist())
+def precomputed(draft: Draft, snapshot: Snapshot, old: Snapshot | None, workers: Workers) -> Snapshot:
+    """With every direction's candidates and beliefs. `old` has the same model, and lends what still holds."""
+    directions = [ends for pair in snapshot.model.pairs for ends in (pair.sources, pair.sources[::-1])]
+    carried = replace(snapshot, precomputed={ends: _carried(snapshot, old, *ends) for ends in directions})
+    done = {}
+    for first, second in (pair.sources for pair in snapshot.model.pairs):
+        pipelines = (
+            carried.pipeline(first, second, _quick_store),
+            carried.pipeline(second, first, _quick_store),
+        )
+        large = (
+            max(len(snapshot.sources[each]) for each in (first, second)) > approximate.ANSWERING.exact_up_to
+        )
+        sides = precompute(pipelines, _DEPTH_IF_LARGE if large else DEPTH, workers)
+        for ends, (cache, beliefs) in zip(((first, second), (second, first)), sides, strict=True):
+            done[ends] = Precomputed(
+                replace(cache, lists=merged(draft, "candidates", cache.lists, _copied)), beliefs
+            )
+    return replace(snapshot, precomputed=done)
 
 
-def _interleave(places: Ints, old: np.ndarray | Sparse, new: np.ndarray | Sparse) -> np.ndarray | Sparse:
-    """Old rows where `places` names them, and the new rows, in turn, where it has -1."""
-    kept = places >= 0
-    if kept.all():
-        return old[places]
-    both = [old[places[kept]], new]
-    stacked = sparse.vstack(both, "csr") if sparse.issparse(old) else np.concatenate(both)
-    return stacked[np.argsort(np.argsort(~kept, kind="stable"))]
+def _quick_store(space: Space) -> Store:
+    return FolderStore(space.vectors, approximate.PRECOMPUTING)
 
 
-@dataclass
-class _Survey:
-    """Searches for many documents at once, before the version's own lookups exist."""
-
-    scratch: Path
-    workers: Workers
-    lookups: dict[int, tuple[Vectors, Lookup]] = field(default_factory=dict)  # by the identity of the targets
-
-    def __call__(self, queries: Vectors, targets: Vectors, k: int) -> Top:
-        if len(targets) <= _FEW_TARGETS or (len(queries) <= _FEW_QUERIES and id(targets) not in self.lookups):
-            return exact_top(queries, targets, k, self.workers)
-        if id(targets) not in self.lookups:
-            sample = queries[spread_rows(len(queries), _QUERY_SAMPLE)]
-            lookup = Lookup.build(targets, lambda: sample, self.scratch, self.workers, approximate=True)
-            self.lookups[id(targets)] = targets, lookup
-        everything = np.ones(len(targets), bool)
-        return self.lookups[id(targets)][1].top(queries, targets, everything, k, self.workers, SURVEYING)
-
-
-def _lookups(
-    snapshot: Snapshot, previous: Snapshot | None, scratch: Path, workers: Workers
-) -> dict[str, Lookup]:
-    def build(scorer: Scorer) -> Lookup:
-        queries = partial(scorer.by_id, spread_rows(len(scorer.source), _QUERY_SAMPLE))
-        earlier = previous.lookups[scorer.key] if previous else None
-        return Lookup.build(scorer.targets, queries, scratch, ONE_THREAD, earlier)
-
-    scorers = distinct_scorers(snapshot)
-    lookups = workers.map(build, scorers, "Indexing vectors")
-    return {scorer.key: lookup for scorer, lookup in zip(scorers, lookups, strict=True)}
+def _carried(snapshot: Snapshot, old: Snapshot | None, source: int, target: int) -> Precomputed:
+    ours, theirs = (snapshot.sources[each].documents.numbers for each in (source, target))
+    lists = old.precomputed[source, target].cache.lists.segments if old else ()
+    return Precomputed(CandidateCache(Segmented(lists, ours), theirs), Beliefs.none(len(ours), len(theirs)))

@@ -1,7 +1,9 @@
 """`cst index`: train a model and make its index live."""
 
+from cst_core.arrays import Ints
 from cst_core.workers import Workers, one_blas_thread
-from cst_indexer.building.assembly import assemble
+from cst_indexer.building.assembly import embedded, encoded, precomputed
+from cst_indexer.building.changes import stored
 from cst_indexer.building.inputs import Collection
 from cst_indexer.building.training import train
 from cst_indexer.folder.versions import Draft, Folder
@@ -11,13 +13,62 @@ from cst_indexer.snapshot import Drift, Snapshot
 
 def build(folder: Folder, collection: Collection, settings: Settings, workers: Workers) -> Snapshot:
     with folder.writer() as writer:
-        snapshot = writer.save(trained(writer.begin(), collection, settings, workers))
+        snapshot = writer.save(assemble(writer.begin(), collection, settings, workers))
         writer.activate(snapshot.version)
     return snapshot
 
 
-def trained(draft: Draft, collection: Collection, settings: Settings, workers: Workers) -> Snapshot:
-    drift = Drift(collection.documents, collection.matches)
+def assemble(
+    draft: Draft,
+    collection: Collection,
+    settings: Settings,
+    workers: Workers,
+    old: Snapshot | None = None,
+    numbers: list[Ints] | None = None,
+    retrain: bool = True,
+) -> Snapshot:
+    """A version of the index. Of an older one, it keeps what it can for the documents that kept their `numbers`."""
+    each = range(len(collection.sources))
+    kept = None if retrain else old
     with one_blas_thread():
-        embedded = train(collection, settings, draft.scratch, workers)
-        return assemble(draft, collection, settings, drift, embedded, workers)
+        sources = tuple(
+            workers.map(
+                lambda n: stored(
+                    draft, collection.sources[n], old and old.sources[n], numbers and numbers[n]
+                ),
+                each,
+            )
+        )
+        embeddings = tuple(
+            embedded(draft, settings.encoder, sources[n], old and old.embeddings[n], workers)
+            for n in each
+            if settings.encoder
+        )
+        model, ready = (
+            (kept.model, [None for _ in each]) if kept else train(collection, settings, embeddings, workers)
+        )
+        model = model if kept else draft.store("model", model)
+        vectors = tuple(
+            encoded(draft, model, n, sources[n], embeddings, kept and kept.vectors[n], workers, ready[n])
+            for n in each
+        )
+        del ready
+        drift = kept.drift if kept else Drift(collection.documents, collection.matches)
+        notes, blocks = (*collection.notes, *model.notes), collection.blocks(settings.same)
+        trained = kept.trained if kept else draft.version
+        snapshot = Snapshot(
+            draft.version,
+            settings,
+            collection.origin,
+            drift,
+            sources,
+            collection.links,
+            notes,
+            model,
+            trained,
+            embeddings,
+            vectors,
+            blocks,
+            {},
+        )
+        return precomputed(draft, snapshot, kept, workers)

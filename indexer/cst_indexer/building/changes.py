@@ -1,18 +1,21 @@
 """What differs between a version of the index and its inputs today."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from cst_core.arrays import Ints
-from cst_indexer.arrow import rows_in, to_arrow, to_numpy
+from cst_core.retrieval.segments import Segmented
+from cst_indexer.arrow import rows_in
+from cst_indexer.building.merging import merged, with_new_segments
+from cst_indexer.folder.versions import Draft
+from cst_indexer.sources.rows import Rows
 from cst_indexer.sources.source import Source
 
 
 @dataclass(frozen=True)
 class Changes:
-    """Of one source. A document is changed when its title or its text is."""
+    """Of one source. A document is changed when any of its columns is."""
 
     documents: int
     added: int = 0
@@ -25,12 +28,25 @@ class Changes:
 
 
 def compare(old: Source, new: Source) -> tuple[Changes, Ints]:
-    """The changes, and each new row's old row, or -1 where it must be embedded anew."""
+    """The changes, and each new row's document number. Those that were added or changed get new ones."""
+    if new is old:
+        return Changes(len(new)), old.documents.numbers
     places = rows_in(old.table["id"], new.table["id"])
     kept = places >= 0
-    before = old.table.select(["title", "text"]).take(to_arrow(places.clip(0)))
-    same = kept & to_numpy(
-        pc.and_(*(pc.equal(before[name], new.table[name]) for name in before.column_names))
-    )
+    same = kept & (old.digests[places] == new.digests)
     changes = Changes(len(new), int((~kept).sum()), int((kept & ~same).sum()), len(old) - int(kept.sum()))
-    return changes, np.where(same, places, -1).astype(np.int32)
+    return changes, np.where(same, old.documents.numbers[places], old.issued + np.cumsum(~same) - 1).astype(
+        np.int32
+    )
+
+
+def stored(draft: Draft, source: Source, old: Source | None = None, numbers: Ints | None = None) -> Source:
+    """The source in segments, of which those of an older version hold what has not changed."""
+    numbers = np.arange(len(source), dtype=np.int32) if numbers is None else numbers
+
+    def packed(rows: Ints) -> Rows:
+        return Rows(source.take(rows)).packed()
+
+    documents: Segmented[Rows] = with_new_segments(draft, "documents", old and old.documents, numbers, packed)
+    documents = merged(draft, "documents", documents, lambda _, rows: packed(rows))
+    return replace(source, documents=documents, issued=max(old.issued if old else 0, int(numbers.max()) + 1))

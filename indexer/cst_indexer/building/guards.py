@@ -1,25 +1,19 @@
 """Reasons not to let a nightly version go live."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
-from cst_core.corpus import pair_matrix
 from cst_core.metrics import Ranking
-from cst_core.workers import ONE_THREAD, Workers
-from cst_indexer.arrow import rows_in
+from cst_core.sparse import pair_matrix
+from cst_core.training.heldout import FEWEST_QUERIES
 from cst_indexer.building.changes import Changes
-from cst_indexer.folder.spool import map_arrays
-from cst_indexer.scoring import CombinedScorer
 from cst_indexer.snapshot import Snapshot
-from cst_indexer.stores.local import LocalStore
 
 MOST_SHRINKAGE = 0.2
 MOST_QUALITY_LOSS = 0.1
 
 _PROBES = 200
-_FEWEST_PROBES = 10  # fewer say more about luck than about the index
 
 
 def shrinkage(changes: dict[str, Changes], old_links: int, new_links: int) -> Iterator[str]:
@@ -35,33 +29,32 @@ def _shrunk(before: int, after: int) -> bool:
     return before - after > max(MOST_SHRINKAGE * before, 1)
 
 
-def quality_loss(old: Snapshot, new: Snapshot, retrained: bool, workers: Workers) -> Iterator[str]:
-    """A new model shows its own held-out quality. An old one is probed with links, searched by text alone."""
-    new_spans = {span.sources: span for span in new.model.spans}
-    for span in old.model.spans:
-        names = " to ".join(old.sources[source].name for source in span.sources)
-        if span.sources not in new_spans:
+def quality_loss(old: Snapshot, new: Snapshot, retrained: bool) -> Iterator[str]:
+    """A new model shows its own held-out quality. An old one is probed with links, by the pairs' own scores."""
+    for pair in old.model.pairs:
+        names = " to ".join(old.sources[source].name for source in pair.sources)
+        if not (successor := new.model.pair(*pair.sources)):
             yield f"{names} can no longer be matched"
             continue
         if retrained:
-            trials = [each.bridge.heldout[0] for each in (span, new_spans[span.sources])]
             before, after = (
-                trial.combined.mrr if len(trial) >= _FEWEST_PROBES else np.nan for trial in trials
+                each.heldout[0].combined.mrr if len(each.heldout[0]) >= FEWEST_QUERIES else np.nan
+                for each in (pair, successor)
             )
         else:
-            before, after = workers.map(partial(_probe, *span.sources), (old, new))
+            before, after = (_probe(snapshot, *pair.sources) for snapshot in (old, new))
         if before - after > MOST_QUALITY_LOSS:
             yield f"quality from {names} has dropped from MRR {before:.2f} to {after:.2f}"
 
 
-def _probe(source: int, target: int, snapshot: Snapshot) -> float:
-    """The MRR of linked documents that the model was tried on, or NaN if too few of them are left."""
-    scorer, known = CombinedScorer(snapshot, source, target), snapshot.known(source, target)
-    tried = rows_in(scorer.source.table["id"], scorer.span.heldout_ids[0]["query"])
-    rows = tried[np.isin(tried, known[:, 0])][:_PROBES]
-    if len(rows) < _FEWEST_PROBES:
+def _probe(snapshot: Snapshot, source: int, target: int) -> float:
+    """The MRR of linked documents, or NaN if too few of them are left."""
+    known = snapshot.known(source, target)
+    rows = np.unique(known[:, 0])
+    rows = rows[:: len(rows) // _PROBES + 1]
+    if len(rows) < FEWEST_QUERIES:
         return np.nan
-    queries = scorer.by_text(map_arrays(lambda block: block[rows], snapshot.embeddings[source]))
-    top = LocalStore(snapshot).top(scorer, queries, 10, (), ONE_THREAD)
-    gold = pair_matrix(known, (len(scorer.source), len(scorer.target)))[rows]
-    return Ranking.of(np.where(scorer.askable[rows, None], top.rows, -1), gold).mean_reciprocal_rank()
+    gold = pair_matrix(known, (len(snapshot.sources[source]), len(snapshot.sources[target])))[rows]
+    return Ranking.of(
+        snapshot.precomputed[source, target].cache.read(rows).best(10).rows, gold
+    ).mean_reciprocal_rank()

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
+from cst_core.arrays import Ints
 from cst_core.corpus import Links, count_matches
 from cst_core.workers import Workers
 from cst_indexer.errors import InputError
@@ -43,6 +44,9 @@ class Collection:
     @property
     def matches(self) -> int:
         return count_matches(self.links)
+
+    def blocks(self, same: str | None) -> tuple[Ints, ...]:
+        return tuple(group_codes(same, self.sources)) if same else ()
 
 
 @dataclass(frozen=True)

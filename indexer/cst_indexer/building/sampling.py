@@ -25,13 +25,6 @@ def training_rows(sizes: Sequence[int], links: Sequence[Links], seed: int) -> li
     return [np.sort(np.argsort(priority)[:MOST_DOCUMENTS]).astype(np.int32) for priority in priorities]
 
 
-def positions(rows: Ints, size: int) -> Ints:
-    """Where each of `size` rows stands among the chosen ones, or -1."""
-    places = np.full(size, -1, np.int32)
-    places[rows] = np.arange(len(rows))
-    return places
-
-
 def renumbered(links: Links, places: Sequence[Ints]) -> Links:
     """The links between documents that have a place, by their places."""
 

@@ -1,155 +1,271 @@
 """From a collection's sample to a model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import combinations
 from operator import itemgetter
-from pathlib import Path
+from random import Random
 
 import numpy as np
 import pyarrow as pa
 
-from cst_core.arrays import Floats, Ints, Mask
-from cst_core.combined import Bridge, Profile, TooLittleShared, train_bridge
-from cst_core.corpus import WORDS, Corpus, Links, count_matches
-from cst_core.linalg import document_frequencies
+from cst_core.arrays import Ints, Mask, Sparse
+from cst_core.corpus import WORDS, Corpus, Links, count_matches, with_pivot_links
+from cst_core.ranking.records import ColumnPair, Records, Sample, TypedQueries, column_view
+from cst_core.ranking.scorer import PHRASE, SENTENCE
+from cst_core.ranking.signals.conflicts import RECORD
+from cst_core.retrieval.segments import Segmented, positions
+from cst_core.retrieval.vectors import Dense, Vectors
+from cst_core.sparse import document_frequencies, first_columns
 from cst_core.topics import ModelTooLarge, train_blda, train_cst
+from cst_core.training.relation import TooLittleShared
+from cst_core.training.train import Trained, train_pair
 from cst_core.workers import Workers, blocks
 from cst_indexer.arrow import to_arrow
-from cst_indexer.building.detours import with_detours, with_matches
+from cst_indexer.building.assembly import embeddings_of
+from cst_indexer.building.evidence import pair_columns
 from cst_indexer.building.inputs import Collection
-from cst_indexer.building.sampling import positions, renumbered, training_rows
-from cst_indexer.encoder import encoded
+from cst_indexer.building.sampling import renumbered, training_rows
+from cst_indexer.building.typed_queries import typed_queries
 from cst_indexer.errors import InputError
-from cst_indexer.folder.spool import spool
-from cst_indexer.model import WORD_VIEWS, Embedding, Model, Settings, Span
-from cst_indexer.sources.filters import group_codes
-from cst_indexer.words import Vocabulary
+from cst_indexer.model import RELATIONS, WORD_VIEWS, Batch, Model, Settings, SourcePair
+from cst_indexer.words import Vocabulary, learn_dictionary
+from cst_indexer.words.views import VIEWS
 
-_FEW_LINKS = 100  # with fewer, the topics also learn from pairs that shared words reveal
+_FEW_LINKS = 100  # with fewer, the topics also learn from the pairs that self-training finds
 _BATCH = 512
 
-
-@dataclass(frozen=True)
-class Embedded:
-    """A model, and the documents that it has embedded so far."""
-
-    model: Model
-    embeddings: Sequence[Embedding]
-    places: Sequence[Ints]  # per source, each document's row in its embedding, or -1
+Ends = tuple[int, int]
 
 
-def train(collection: Collection, settings: Settings, scratch: Path, workers: Workers) -> Embedded:
-    sources, seed = collection.sources, settings.topics.seed
-    samples = training_rows([len(source) for source in sources], collection.links, seed)
-    places = [positions(rows, len(source)) for source, rows in zip(sources, samples, strict=True)]
-    groups = group_codes(settings.same, sources) if settings.same else None
-    tables = [
-        source.table if len(rows) == len(source) else source.table.take(to_arrow(rows))
-        for source, rows in zip(sources, samples, strict=True)
-    ]
-    vocabulary, counts = Vocabulary.learn(tables, workers)
-    corpora = []
-    for number, (source, rows) in enumerate(zip(sources, samples, strict=True)):
-        if not counts[number][WORDS].nnz:
-            raise InputError(f"No document of {source.name} has a word. Check which column holds the text.")
-        citations = source.citations[rows][:, rows]
-        corpora.append(
-            Corpus(vocabulary.keys, counts[number], citations, groups[number][rows] if groups else None)
-        )
-    links = [renumbered(each, places) for each in collection.links]
+def train(
+    collection: Collection, settings: Settings, embeddings: Sequence[Segmented[Vectors]], workers: Workers
+) -> tuple[Model, list[dict[str, Vectors] | None]]:
+    """The model, and the vectors of each source whose sample was all of it."""
+    for name in settings.ignored:
+        if all(name not in source.fields for source in collection.sources):
+            fields = sorted({field for source in collection.sources for field in source.fields})
+            raise InputError(
+                f"No source has a field {name!r} to ignore. The fields are: {', '.join(fields) or 'none'}."
+            )
     try:
-        model, embeddings = _Trainer(tables, corpora, links, settings, scratch, workers).run(vocabulary)
+        return _Training(collection, settings, embeddings, workers).run()
     except (ModelTooLarge, TooLittleShared) as error:
         raise InputError(str(error)) from error
-    return Embedded(model, embeddings, places)
 
 
-@dataclass(frozen=True)
-class _Trainer:
-    tables: Sequence[pa.Table]
-    corpora: Sequence[Corpus]
-    links: Sequence[Links]
-    settings: Settings
-    scratch: Path
-    workers: Workers
+class _Training:
+    """The sample of each source, analysed."""
 
-    def run(self, vocabulary: Vocabulary) -> tuple[Model, list[Embedding]]:
-        topics = self.settings.topics
-        profiles = [
-            Profile(corpus.counts, self._encoded(table))
-            for corpus, table in zip(self.corpora, self.tables, strict=True)
+    def __init__(
+        self,
+        collection: Collection,
+        settings: Settings,
+        embeddings: Sequence[Segmented[Vectors]],
+        workers: Workers,
+    ) -> None:
+        self.sources, self.settings, self.workers = collection.sources, settings, workers
+        self.samples = training_rows([*map(len, self.sources)], collection.links, settings.topics.seed)
+        places = [
+            positions(rows, len(source)) for source, rows in zip(self.sources, self.samples, strict=True)
         ]
-        bridges = self._bridges([profile.dense for profile in profiles])
-        links = self._topic_links(bridges)
+        self.links = [renumbered(each, places) for each in collection.links]
+        self.blocks = [
+            codes[rows] for codes, rows in zip(collection.blocks(settings.same), self.samples, strict=False)
+        ]
+        self.citations = [
+            source.citations[rows][:, rows] for source, rows in zip(self.sources, self.samples, strict=True)
+        ]
+        self.notes: list[str] = []
+        self.columns = {ends: self._paired(ends) for ends in combinations(range(len(self.sources)), 2)}
+        self.evidence = tuple(map(self._evidence, range(len(self.sources))))
+        self.batches = [
+            Batch.of(source, rows, self.evidence[number], embeddings_of(embeddings, number, rows))
+            for number, (source, rows) in enumerate(zip(self.sources, self.samples, strict=True))
+        ]
+        self.vocabulary, self.records = self._analysed()
+
+    def run(self) -> tuple[Model, list[dict[str, Vectors] | None]]:
+        trained, topics = self._pairs(), self.settings.topics
+        links = self._topic_links(trained)
         blda = train_blda(self.corpora, links, topics, self.workers)
         cst = train_cst(self.corpora, links, blda, topics, self.workers)
-        spans = tuple(self._span(pair, bridge) for pair, bridge in sorted(bridges.items()))
-        model = Model(vocabulary, _clues(self.corpora), blda, cst, spans, self.settings.encoder)
-        return model, [self._embedded(model, *each) for each in enumerate(profiles)]
-
-    def _encoded(self, table: pa.Table) -> dict[str, Floats]:
-        def encode(rows: slice) -> dict[str, Floats]:
-            return encoded(
-                self.settings.encoder, *(table[name][rows].to_pylist() for name in ("title", "text"))
-            )
-
-        if not self.settings.encoder:
-            return {}
-        return spool(
-            self.workers.stream(encode, blocks(len(table), _BATCH), "Running the encoder"), self.scratch
+        pairs = tuple(self._source_pair(ends, each) for ends, each in sorted(trained.items()))
+        names = tuple(source.name for source in self.sources)
+        model = Model(
+            names, self.vocabulary, self.evidence, self._shared_terms(), blda, cst, pairs, tuple(self.notes)
         )
 
-    def _topic_links(self, bridges: dict[tuple[int, int], Bridge]) -> Sequence[Links]:
+        def vectors(source: int) -> dict[str, Vectors] | None:
+            if len(self.samples[source]) < len(self.sources[source]):
+                return None
+            ready = {key: trained[pair.sources].vectors[side] for key, pair, side in model.sides(source)}
+            spaces = model.encode(source, self.records[source], ready)
+            fitted = cst.with_fitted(
+                source, np.arange(len(self.samples[source])), spaces["cst"]["cst"].floats()
+            )
+            return spaces | {"cst": spaces["cst"] | {"cst": Dense.of(fitted)}} if topics.paper else spaces
+
+        return model, self.workers.map(vectors, range(len(names)), "Projecting")
+
+    def _paired(self, ends: Ends) -> tuple[ColumnPair, ...]:
+        pick, ignored = itemgetter(*ends), {*self.settings.ignored, self.settings.same or ""}
+        columns, notes = pair_columns(
+            pick(self.sources), pick(self.samples), Links.between(self.links, *ends).matches, ignored
+        )
+        self.notes += notes
+        return columns
+
+    def _evidence(self, source: int) -> dict[str, str]:
+        kinds = {
+            column.names[ends.index(source)]: column.kind
+            for ends, columns in self.columns.items()
+            if source in ends
+            for column in columns
+        }
+        return {name: kinds[name] for name in self.sources[source].fields if name in kinds}
+
+    def _analysed(self) -> tuple[Vocabulary, list[Records]]:
+        dictionary = learn_dictionary(
+            [
+                f"{title}\n{text[:2000]}"
+                for batch in self.batches
+                for title, text in zip(batch.cells["title"], batch.cells["text"], strict=True)
+            ]
+        )
+        parts = [*zip(self.batches, self.evidence, strict=True)]
+        texts = [
+            [batch.texts(evidence, dictionary, rows) for rows in blocks(len(batch), _BATCH)]
+            for batch, evidence in parts
+        ]
+        views = [
+            *VIEWS,
+            *(column_view(column, unit) for column in ("title", RECORD) for unit in ("words", "codes")),
+        ]
+        vocabulary, counts = Vocabulary.learn(texts, [views] * len(texts), self.workers)
+        for source, counted in zip(self.sources, counts, strict=True):
+            if not counted[WORDS].nnz:
+                raise InputError(
+                    f"No document of {source.name} has a word. Check which column holds the text."
+                )
+        return vocabulary, [
+            batch.records(evidence, vocabulary, counted)
+            for (batch, evidence), counted in zip(parts, counts, strict=True)
+        ]
+
+    @cached_property
+    def corpora(self) -> list[Corpus]:
+        keys = self.vocabulary.keys
+        return [
+            Corpus(keys, {WORDS: first_columns(records.counts[WORDS], len(keys[WORDS]))}, citations, blocks)
+            for records, citations, blocks in zip(
+                self.records, self.citations, self.blocks or [None] * len(self.records), strict=True
+            )
+        ]
+
+    def _topic_links(self, trained: dict[Ends, Trained]) -> Sequence[Links]:
         known = count_matches(self.links)
         if known >= _FEW_LINKS or (known and self.settings.topics.paper):
             return self.links
         return [
-            with_matches(Links.between(self.links, *pair), bridge.inferred)
-            for pair, bridge in bridges.items()
+            Links.between(self.links, *ends).with_matches(each.inferred) for ends, each in trained.items()
         ]
 
-    def _bridges(self, dense: Sequence[dict[str, Floats]]) -> dict[tuple[int, int], Bridge]:
+    def _pairs(self) -> dict[Ends, Trained]:
         """The best linked pair of sources first, so that what it infers can link others through it."""
-        bridges: dict[tuple[int, int], Bridge] = {}
-        believed = {links.sources: links for links in self.links}
-        pending = list(combinations(range(len(self.corpora)), 2))
-        seed = self.settings.topics.seed
+        trained: dict[Ends, Trained] = {}
+        believed, pending = {links.sources: links for links in self.links}, [*self.columns]
         while pending:
             options = (
-                with_detours(Links.between(self.links, *pair), [*believed.values()]) for pair in pending
+                with_pivot_links(Links.between(self.links, *ends), [*believed.values()]) for ends in pending
             )
             links = max(options, key=lambda each: (each.sources in believed, len(each.matches)))
-            pending.remove(links.sources)
-            first, second = links.sources
-            ends = itemgetter(first, second)
+            pending.remove(ends := links.sources)
+            relation = RELATIONS[self.settings.relation] if self.settings.relation else None
             try:
-                bridge = train_bridge(ends(self.corpora), ends(dense), links, self.workers, seed)
+                trained[ends] = train_pair(
+                    self._sample(links), links, Links.between(self.links, *ends), relation
+                )
             except TooLittleShared:
-                if bridges or pending:  # one pair that can be matched is enough for an index
+                if trained or pending:  # one pair that can be matched is enough for an index
                     continue
                 raise
-            bridges[first, second], believed[first, second] = bridge, with_matches(links, bridge.inferred)
-        return bridges
+            believed[ends] = links.with_matches(trained[ends].inferred)
+        return trained
 
-    def _span(self, pair: tuple[int, int], bridge: Bridge) -> Span:
-        def ids(side: int) -> pa.Table:
-            heldout = bridge.heldout[side]
-            queries = self.tables[pair[side]]["id"].take(to_arrow(heldout.rows))
-            best = self.tables[pair[1 - side]]["id"].take(to_arrow(heldout.best.clip(0)))
-            return pa.Table.from_arrays([queries, best], ["query", "best"])
-
-        return Span(pair, bridge, (ids(0), ids(1)))
-
-    def _embedded(self, model: Model, source: int, profile: Profile) -> Embedding:
-        batches = blocks(len(self.corpora[source]), _BATCH)
-        embeddings = self.workers.stream(
-            lambda rows: model.embed_profile(source, profile[rows]), batches, "Projecting"
+    def _sample(self, links: Links) -> Sample:
+        pick, sizes = (
+            itemgetter(*links.sources),
+            {view: len(keys) for view, keys in self.vocabulary.keys.items()},
         )
-        return spool(embeddings, self.scratch)
+        first, second = (lambda rows, source=source: self._typed(source, rows) for source in links.sources)
+        blocks = pick(self.blocks) if self.blocks else None
+        return Sample(
+            pick(self.records),
+            sizes,
+            self.columns[links.sources],
+            pick(self.citations),
+            blocks,
+            (first, second),
+            links.matches,
+            self.settings.topics.seed,
+            self.workers,
+        )
 
+    def _typed(self, source: int, rows: Ints) -> dict[str, TypedQueries]:
+        cells, random = self.batches[source].cells, Random(self.settings.topics.seed)
+        made = [
+            (row, query)
+            for row in rows.tolist()
+            for query in typed_queries(cells["title"][row], cells["text"][row], random)
+            if query
+        ]
+        origins, texts = np.array([row for row, _ in made], np.int32), [query for _, query in made]
+        batch = Batch.typed(texts)
+        kinds = batch.kinds(self.vocabulary.dictionary)
+        return {
+            kind: TypedQueries(
+                origins[chosen],
+                batch[chosen]
+                .embedded(self.settings.encoder, kind)
+                .records(self.evidence[source], self.vocabulary),
+            )
+            for kind in (PHRASE, SENTENCE)
+            if len(chosen := np.flatnonzero(kinds == kind))
+        }
 
-def _clues(corpora: Sequence[Corpus]) -> tuple[dict[str, Mask], ...]:
-    own = [{view: document_frequencies(corpus.counts[view]) for view in WORD_VIEWS} for corpus in corpora]
-    everywhere = {view: np.sum([each[view] for each in own], axis=0) for view in WORD_VIEWS}
-    return tuple({view: everywhere[view] > np.minimum(each[view], 1) for view in WORD_VIEWS} for each in own)
+    def _source_pair(self, ends: Ends, trained: Trained) -> SourcePair:
+        def ids(side: int) -> pa.Table:
+            heldout = trained.heldout[side]
+            rows = self.samples[ends[side]][heldout.rows], self.samples[ends[1 - side]][heldout.best]
+            columns = [
+                self.sources[source].table["id"].take(to_arrow(each))
+                for source, each in zip((ends[side], ends[1 - side]), rows, strict=True)
+            ]
+            return pa.Table.from_arrays(columns, ["query", "best"])
+
+        self.notes += self._findings(ends, trained)
+        return SourcePair(ends, trained.model, self.columns[ends], trained.heldout, (ids(0), ids(1)))
+
+    def _findings(self, ends: Ends, trained: Trained) -> Iterator[str]:
+        first, second = (self.sources[source].name for source in ends)
+        exclusive = trained.model.exclusive
+        relation = next(name for name, sides in RELATIONS.items() if sides == tuple(map(round, exclusive)))
+        how = (
+            "as given"
+            if self.settings.relation
+            else "inferred" + ", but not clearly" * any(0.1 < each < 0.9 for each in exclusive)
+        )
+        yield f"{first} to {second} is {relation} ({how}{'' if self.settings.relation else '; --relation overrides it'})."
+        paired = (" / ".join(dict.fromkeys(column.names)) for column in self.columns[ends])
+        yield f"Evidence between {first} and {second}: {', '.join(['title', 'text', *paired])}."
+
+    def _shared_terms(self) -> tuple[dict[str, Mask], ...]:
+        def holders(counts: Sparse, view: str) -> Ints:
+            return np.append(document_frequencies(first_columns(counts, len(self.vocabulary.keys[view]))), 0)
+
+        own = [{view: holders(records.counts[view], view) for view in WORD_VIEWS} for records in self.records]
+        everywhere = {view: np.sum([each[view] for each in own], axis=0) for view in WORD_VIEWS}
+        return tuple(
+            {view: everywhere[view] > np.minimum(each[view], 1) for view in WORD_VIEWS} for each in own
+        )

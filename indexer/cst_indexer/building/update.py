@@ -7,13 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from cst_core.corpus import count_matches
-from cst_core.workers import Workers, one_blas_thread
-from cst_indexer.building.assembly import assemble
-from cst_indexer.building.build import trained
+from cst_core.workers import Workers
+from cst_indexer.building.build import assemble
 from cst_indexer.building.changes import Changes, compare
 from cst_indexer.building.guards import quality_loss, shrinkage
 from cst_indexer.building.inputs import Collection, Inputs
-from cst_indexer.building.training import Embedded
 from cst_indexer.errors import CstError, InputError
 from cst_indexer.folder.versions import Folder, Writer
 from cst_indexer.reading import Data
@@ -80,21 +78,21 @@ def _next_version(
     )
     compared = workers.map(lambda pair: compare(*pair), [*zip(old.sources, collection.sources, strict=True)])
     changes = {source.name: change for source, (change, _) in zip(old.sources, compared, strict=True)}
-    if not request.retrain and _holds(old, collection):
+    if (
+        not request.retrain
+        and not any(change.total for change in changes.values())
+        and _holds(old, collection)
+    ):
         return old, changes, collection.notes
     if not request.force:
         _refuse(shrinkage(changes, count_matches(old.links), collection.matches))
-    if request.retrain:
-        new = trained(writer.begin(), collection, old.settings, workers)
-    else:
+    numbers = [numbers for _, numbers in compared]
+    new = assemble(writer.begin(), collection, old.settings, workers, old, numbers, request.retrain)
+    if not request.retrain:
         changed = old.drift.changed_documents + sum(change.total for change in changes.values())
-        drift = replace(old.drift, changed_documents=changed, updates=old.drift.updates + 1)
-        embedded = Embedded(old.model, old.embeddings, [places for _, places in compared])
-        with one_blas_thread():
-            new = assemble(writer.begin(), collection, old.settings, drift, embedded, workers, old)
+        new = replace(new, drift=replace(old.drift, changed_documents=changed))
     if not request.force:
-        with one_blas_thread():
-            _refuse(quality_loss(old, new, request.retrain, workers))
+        _refuse(quality_loss(old, new, request.retrain))
         check_finished(_shortened(old, collection), suspect=True)
     return writer.save(new), changes, collection.notes
 
@@ -131,15 +129,10 @@ def _shortened(old: Snapshot, collection: Collection) -> dict[str, str]:
 
 
 def _holds(old: Snapshot, collection: Collection) -> bool:
-    """Whether the version already has these very documents and links, from the same files."""
+    """Whether the version already has these very links, from the same files."""
     places = [each.origin and replace(each.origin, stamps={}) for each in (old, collection)]
     pairs = [[part for links in each.links for part in vars(links).values()] for each in (old, collection)]
-    return (
-        places[0] == places[1]
-        and len(pairs[0]) == len(pairs[1])
-        and all(map(np.array_equal, *pairs))
-        and all(a.table.equals(b.table) for a, b in zip(old.sources, collection.sources, strict=True))
-    )
+    return places[0] == places[1] and len(pairs[0]) == len(pairs[1]) and all(map(np.array_equal, *pairs))
 
 
 def _refuse(reasons: Iterable[str]) -> None:

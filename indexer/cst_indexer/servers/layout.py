@@ -1,5 +1,7 @@
 """Which of a server's fields holds what."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
@@ -10,10 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from cst_core.arrays import Floats, Sparse
-from cst_core.search.vectors import Vectors
 from cst_core.workers import blocks
 from cst_indexer.errors import InputError
-from cst_indexer.scoring import Scorer, all_scorers, distinct_scorers, scorer_for
 from cst_indexer.servers.dialects import MOST_DIMENSIONS, Dialect, Json
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.source import Source

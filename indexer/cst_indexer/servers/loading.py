@@ -1,5 +1,7 @@
 """Filling a new index on a server, and checking it before anyone searches it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -7,10 +9,8 @@ from functools import partial
 import numpy as np
 import orjson
 
-from cst_core.search.vectors import pair_scores
 from cst_core.workers import ONE_THREAD, Workers, blocks, one_blas_thread
 from cst_indexer.errors import CstError
-from cst_indexer.scoring import Scorer, all_scorers
 from cst_indexer.servers import layout
 from cst_indexer.servers.connection import Connection, Refused
 from cst_indexer.servers.dialects import Json
@@ -20,7 +20,6 @@ from cst_indexer.servers.queries import QueryBuilder
 from cst_indexer.servers.records import Records
 from cst_indexer.servers.store import answers
 from cst_indexer.snapshot import Snapshot
-from cst_indexer.stores.local import LocalStore
 
 _BATCH = 256
 _BULK_BYTES = 8 * 2**20

@@ -1,13 +1,14 @@
 """What the model says about words and documents, in forms that a user's own index can hold."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np
 
 from cst_core.arrays import Ints
 from cst_core.corpus import WORDS
-from cst_core.search.nearest import Top
-from cst_indexer.scoring import CombinedScorer, scorer_for
+from cst_core.retrieval.top import Top
 from cst_indexer.servers.dialects import Json
 from cst_indexer.servers.records import Records
 from cst_indexer.snapshot import Snapshot

@@ -1,13 +1,13 @@
 """The request that makes a server rank by one of the scores."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cst_core.arrays import Floats
-from cst_core.search.vectors import Vectors
-from cst_indexer.scoring import Scorer
 from cst_indexer.servers import layout
 from cst_indexer.servers.dialects import Dialect, Json
 from cst_indexer.servers.generations import Generation

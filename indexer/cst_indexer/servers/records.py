@@ -1,5 +1,7 @@
 """One source's documents as a server stores them."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -9,17 +11,15 @@ import numpy as np
 import pyarrow as pa
 
 from cst_core.arrays import Ints, Sparse
-from cst_core.corpus import WORDS, pair_matrix
-from cst_core.search.nearest import Top
-from cst_core.search.vectors import Vectors
+from cst_core.corpus import WORDS
+from cst_core.retrieval.top import Top
+from cst_core.sparse import pair_matrix
 from cst_core.workers import ONE_THREAD
 from cst_indexer.arrow import to_arrow
-from cst_indexer.scoring import CombinedScorer, Scorer, all_scorers
 from cst_indexer.servers.dialects import Json
 from cst_indexer.servers.layout import VectorField, field_name, indexable, neighbourly, score_name, terms
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.filters import Condition, same_as
-from cst_indexer.stores.local import LocalStore
 
 _QUERY_DECIMALS = 4  # a stored query vector only has to put neighbours in order
 

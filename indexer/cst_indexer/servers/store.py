@@ -1,16 +1,16 @@
 """A server as a store."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np
 import orjson
 
-from cst_core.search.nearest import Top, rescore
-from cst_core.search.vectors import Vectors
+from cst_core.retrieval.top import Top
 from cst_core.workers import Workers, blocks
 from cst_indexer.errors import CstError
 from cst_indexer.limits import MAX_K
-from cst_indexer.scoring import Scorer
 from cst_indexer.servers.address import Server
 from cst_indexer.servers.connection import Connection, Refused
 from cst_indexer.servers.dialects import Json
@@ -18,8 +18,7 @@ from cst_indexer.servers.generations import Generation, Generations
 from cst_indexer.servers.queries import QueryBuilder, Request
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.filters import Condition
-from cst_indexer.stores.local import LocalStore
-from cst_indexer.stores.store import Store
+from cst_indexer.stores.spaces import folder_store
 
 _QUERIES_AT_ONCE = 16
 _SPARE = 10  # asked for beyond k, since a server's rounding may order near ties otherwise
@@ -81,7 +80,7 @@ class Incomplete(CstError):
 
 
 def store_for(snapshot: Snapshot, server: Server | None) -> Store:
-    return ServerStore(server, snapshot) if server else LocalStore(snapshot)
+    return ServerStore(server, snapshot) if server else folder_store
 
 
 def answers(connection: Connection, requests: Sequence[Request], k: int) -> Top:

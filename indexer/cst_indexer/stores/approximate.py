@@ -1,101 +1,179 @@
 """Search in large collections: FAISS and the strongest terms name candidates, which are scored exactly."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from cst_core.arrays import Ints, Mask, Sparse
-from cst_core.search.nearest import Top, rescore
-from cst_core.search.shortlist import Reduction, by_strongest_terms
-from cst_core.search.vectors import Vectors
-from cst_core.workers import Workers, blocks
-from cst_indexer.stores.faiss_index import FaissIndex, one_faiss_thread
+from cst_core.arrays import Floats, Ints, Mask
+from cst_core.retrieval.postings import by_strongest_terms
+from cst_core.retrieval.segments import Segment, Segmented, stack, take
+from cst_core.retrieval.store import ExactStore, Indexed, Scope
+from cst_core.retrieval.top import Top
+from cst_core.retrieval.vectors import Dense, Vectors
+from cst_core.workers import blocks
 
-_DIMENSIONS = 256
-_TRAINING_ROWS = 30_000
+INDEXED_FROM = 40_000
+"""A segment with more documents has FAISS indexes."""
+
+NARROW = 5_000
+"""A filter or a block that keeps no more targets than this is always answered exactly."""
+
+_TRAINING_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Effort:
-    candidates: int  # from the dense blocks, and as many from the sparse
-    codes: int  # FAISS codes compared per query
-    postings: int = 0  # postings read per query
+    """Per query and segment. Segments are bounded, so recall does not fall as the collection grows."""
+
+    exact_up_to: int  # targets
+    candidates: int  # from each dense vector, and as many from the sparse
+    codes: int  # FAISS codes compared
+    postings: int  # postings read
 
 
-ANSWERING = Effort(candidates=128, codes=20_000, postings=600_000)
-ANSWERING_DENSE = Effort(candidates=1500, codes=500_000)
+ANSWERING = Effort(120_000, 128, 20_000, 400_000)
+ANSWERING_DENSE = Effort(120_000, 800, 260_000, 0)
 """With no terms to point the way, the codes must find everything; but candidates are cheap to score."""
+PRECOMPUTING = Effort(INDEXED_FROM, 24, 4_000, 20_000)
+"""For the candidate cache, for which every document is searched."""
 
-SURVEYING = Effort(candidates=32, codes=8_000, postings=20_000)
-"""Enough for hub terms, for which every document is searched."""
 
+@dataclass(frozen=True, eq=False)
+class FaissIndex:
+    """Inverted lists of 4-bit product codes. It stays a mapped file until it is searched."""
 
-@dataclass(frozen=True)
-class Shortlister:
-    reduction: Reduction
-    lists: FaissIndex  # inverted lists of 4-bit product codes
+    serialised: np.ndarray  # the bytes that `faiss.write_index` writes
 
     @classmethod
-    def train(cls, queries: Vectors, targets: Vectors) -> "Shortlister":
-        """An empty one, for targets like these and queries like this sample."""
+    def of(cls, vectors: Dense) -> "FaissIndex":
         import faiss
 
-        sample = targets[spread_rows(len(targets), _TRAINING_ROWS)]
-        reduction = Reduction.fit(queries, sample, _DIMENSIONS)
-        lists = min(int(np.sqrt(len(targets))), len(sample) // 40)
-        index = faiss.index_factory(
-            _DIMENSIONS, f"IVF{lists},PQ{_DIMENSIONS // 2}x4fs", faiss.METRIC_INNER_PRODUCT
-        )
+        count = len(vectors.scales)
+        sample = _padded(take(vectors, np.arange(0, count, count // _TRAINING_ROWS + 1)))
+        lists, width = min(int(np.sqrt(count)), len(sample) // 40), sample.shape[1]
+        index = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs", faiss.METRIC_INNER_PRODUCT)
         index.cp.spherical = True
-        with one_faiss_thread():
-            index.train(reduction.of_targets(sample))
-        return cls(reduction, FaissIndex.of(index))
+        with _one_faiss_thread():
+            index.train(sample)
+            for rows in blocks(count, 32_768):
+                index.add(_padded(Dense(vectors.codes[rows], vectors.scales[rows])))
+        return cls(faiss.serialize_index(index))
 
-    def filled(self, targets: Vectors, workers: Workers) -> "Shortlister":
+    @cached_property
+    def _index(self) -> Any:
         import faiss
 
-        index, dense = faiss.deserialize_index(np.array(self.lists.serialised)), Vectors(targets.dense)
-        index.reset()
-        with one_faiss_thread():
-            for reduced in workers.stream(
-                lambda rows: self.reduction.of_targets(dense[rows]), blocks(len(targets), 32_768)
-            ):
-                index.add(reduced)
-        return Shortlister(self.reduction, FaissIndex.of(index))
+        return faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(self.serialised), self.serialised.size))
 
-    def top(
-        self,
-        queries: Vectors,
-        targets: Vectors,
-        postings: dict[str, Sparse],
-        allowed: Mask,
-        k: int,
-        effort: Effort,
-    ) -> Top:
-        """One block of queries. The fewer targets are allowed, the further it looks."""
-        count, reach = max(effort.candidates, k + k // 2), len(allowed) / np.count_nonzero(allowed)
-        near = self._near(queries, allowed, count, int(max(effort.codes, 20 * count) * reach))
-        alike = by_strongest_terms(queries, postings, allowed, count, int(effort.postings * np.sqrt(reach)))
-        rows = np.sort(np.hstack([near, alike]))
-        query_rows, places = np.nonzero(np.diff(rows, prepend=-1))  # without padding and repeats
-        return rescore(queries, targets, query_rows, rows[query_rows, places], k)
-
-    def _near(self, queries: Vectors, allowed: Mask, count: int, codes: int) -> Ints:
+    def nearest(self, queries: Dense, allowed: Mask, count: int, codes: int) -> Ints:
         import faiss
 
-        index = self.lists.index
+        index = self._index
         options: dict[str, Any] = {"nprobe": min(index.nlist, 1 + codes * index.nlist // index.ntotal)}
         if not allowed.all():
             bits = np.packbits(allowed, bitorder="little")
             options["sel"] = faiss.IDSelectorBitmap(bits)
-        with one_faiss_thread():
-            found = index.search(
-                self.reduction.of_queries(queries), count, params=faiss.SearchParametersIVF(**options)
-            )
-        return np.asarray(found[1], np.int32)
+        with _one_faiss_thread():
+            return index.search(_padded(queries), count, params=faiss.SearchParametersIVF(**options))[
+                1
+            ].astype(np.int32)
 
 
-def spread_rows(count: int, most: int) -> Ints:
-    """At most so many rows, evenly spaced."""
-    return np.linspace(0, count, min(count, most), endpoint=False).astype(np.int32)
+def _padded(vectors: Dense) -> Floats:
+    return np.pad(vectors.floats(), ((0, 0), (0, -vectors.codes.shape[1] % 4)))
+
+
+@contextmanager
+def _one_faiss_thread() -> Iterator[None]:
+    """Workers share out the batches instead. OpenMP keeps this setting per calling thread."""
+    import faiss
+
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)
+
+
+@dataclass(frozen=True)
+class FaissIndexed(Indexed):
+    faiss: dict[str, FaissIndex] | None = None  # per dense vector, in a large segment
+
+
+@dataclass(frozen=True)
+class FolderStore:
+    """The index folder as a store."""
+
+    exact: ExactStore
+    effort: Effort | None = None  # by default, that of answering
+
+    def top(self, queries: Vectors, count: int, k: int, scope: Scope) -> Top:
+        dense = all(isinstance(vector, Dense) for vector in queries.values())
+        effort = self.effort or (ANSWERING_DENSE if dense else ANSWERING)
+        if len(self.exact) <= effort.exact_up_to or np.count_nonzero(scope.allowed) <= max(NARROW, 4 * k):
+            return self.exact.top(queries, count, k, scope)
+        if scope.blocks:
+            return by_block(self, queries, count, k, scope)
+        documents = self.exact.documents
+        parts = zip(documents.segments, documents.rows, strict=True)
+        top = Top.beside(
+            [self._segment_top(queries, count, k, *part, scope.allowed, effort) for part in parts]
+        ).best(k)
+        if len(short := np.flatnonzero(top.rows[:, -1] < 0)):
+            again = self.exact.top(take(queries, short), len(short), k, scope)
+            top.rows[short], top.scores[short] = again.rows, again.scores
+        return top
+
+    def _segment_top(
+        self,
+        queries: Vectors,
+        count: int,
+        k: int,
+        segment: Segment[Any],
+        rows: Ints,
+        allowed: Mask,
+        effort: Effort,
+    ) -> Top:
+        """The fewer targets are allowed, the further it looks."""
+        content, allowed = segment.content, allowed[rows] & (rows >= 0)
+        store = ExactStore(Segmented.of(content, len(rows)))
+        if content.faiss is None or np.count_nonzero(allowed) <= max(NARROW, 4 * k):
+            top = store.top(queries, count, k, Scope(allowed))
+        else:
+            wanted, reach = max(effort.candidates, k), len(allowed) / np.count_nonzero(allowed)
+            codes = int(max(effort.codes, 20 * wanted) * reach)
+            found = [
+                index.nearest(queries[name], allowed, wanted, codes)
+                for name, index in content.faiss.items()
+                if name in queries
+            ]
+            if terms := {name: vector for name, vector in queries.items() if name in content.postings}:
+                found.append(
+                    by_strongest_terms(
+                        terms, content.postings, allowed, wanted, int(effort.postings * reach**0.5)
+                    ).rows
+                )
+            top = store.score(queries, Top.empty(count, 1).lacking(np.hstack(found)))
+        return replace(top, rows=np.where(top.rows >= 0, rows[top.rows], np.int32(-1)))
+
+
+def by_block(store: Any, queries: Vectors, count: int, k: int, scope: Scope) -> Top:
+    """A search for each block in turn, as under a filter."""
+    assert scope.blocks
+    ours, theirs = scope.blocks
+    order = np.argsort(ours, kind="stable")
+    tops = [
+        store.top(
+            take(queries, numbers),
+            len(numbers),
+            k,
+            Scope(scope.allowed & (theirs == ours[numbers[0]]), scope.conditions),
+        )
+        for numbers in np.split(order, np.flatnonzero(np.diff(ours[order])) + 1)
+    ]
+    return stack(tops)[np.argsort(order)]

@@ -9,6 +9,7 @@ from icu4py.breakers import WordBreaker
 
 from cst_core.arrays import Ints, Mask
 from cst_core.kernel import kernel
+from cst_core.sparse import ranges
 from cst_indexer.words.characters import (
     DIGIT,
     END,
@@ -63,6 +64,14 @@ class Words:
         """Further words: the pieces of `getUserName`, `MX100` and `兵庫県`, and `LCS-MX100` as one."""
         assert self.kinds is not None, "only words as they were written have parts"
         return Words(*_parts(self.characters, self.kinds, self.starts, self.firsts))
+
+    def first(self, count: int) -> "Words":
+        """So many of each text's words."""
+        if len(self.starts) <= count:
+            return self
+        chosen, firsts = ranges(self.firsts[:-1], np.minimum(np.diff(self.firsts), count))
+        places, starts = ranges(self.starts[chosen], np.diff(self.starts)[chosen])
+        return Words(self.characters[places], starts, firsts)
 
     def folded(self) -> "Words":
         """The same words in the same places, each as `fold` spells it."""

@@ -6,11 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from cst_core.arrays import Floats, Ints, Keys, Sparse
-from cst_core.csr import csr
 from cst_core.kernel import kernel
-from cst_core.search.vectors import read_only
+from cst_core.sparse import csr, read_only
+from cst_indexer.words.spans import Spans
 from cst_indexer.words.splitting import Characters
-from cst_indexer.words.views import Spans
 
 
 @dataclass(frozen=True)
@@ -37,16 +36,18 @@ class Tally:
         buffers = [None, pa.py_buffer(self.edges), pa.py_buffer(self.letters)]
         return pa.Array.from_buffers(pa.large_string(), len(self.keys), buffers)
 
-    def over(self, vocabulary: Keys) -> Sparse:
-        """The counts of the vocabulary's terms, [texts, len(vocabulary)]."""
-        columns = np.searchsorted(vocabulary, self.keys).astype(np.int32)
-        known = columns < len(vocabulary)
-        known[known] = vocabulary[columns[known]] == self.keys[known]
-        kept = known[self.counts.indices]
-        firsts = np.concatenate([[0], np.cumsum(kept)])[self.counts.indptr].astype(np.int32)
-        entries = self.counts.data[kept], columns[self.counts.indices[kept]], firsts
-        counts = csr(*entries, (self.counts.shape[0], len(vocabulary)))
-        counts.sort_indices()
+    def spelt(self, term: int) -> str:
+        return self.letters[self.edges[term] : self.edges[term + 1]].tobytes().decode()
+
+    def renumbered(self, columns: Ints, width: int) -> Sparse:
+        """The counts with each term in another column."""
+        counts = csr(
+            self.counts.data.copy(),
+            columns[self.counts.indices],
+            self.counts.indptr.copy(),
+            (self.counts.shape[0], width),
+        )
+        counts.sum_duplicates()
         return counts
 
 
@@ -80,6 +81,19 @@ def _count(
             values[latest[term]] += 1
         rows[text + 1] = entries
     return keys[:distinct], examples[:distinct], values[:entries].copy(), terms[:entries], rows
+
+
+def keys_of(spans: Spans) -> Keys:
+    """Of each span in turn."""
+    return _keys(read_only(spans.characters), spans.starts, spans.ends)
+
+
+@kernel
+def _keys(characters: Characters, starts: Ints, ends: Ints) -> Keys:
+    keys = np.empty(len(starts), np.uint64)
+    for span in range(len(starts)):
+        keys[span] = _key(characters, starts[span], ends[span])
+    return keys
 
 
 @kernel

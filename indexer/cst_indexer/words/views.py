@@ -1,20 +1,24 @@
-"""The ways in which a document is cut into terms. A term is a span of normalised text."""
+"""The views of a record: the ways in which it is cut into terms."""
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-import numpy as np
 from anyascii import anyascii
 
-from cst_core import views
-from cst_core.arrays import Ints
 from cst_core.corpus import WORDS
-from cst_indexer.words.splitting import Characters, Words, code_points
+from cst_core.ranking import records as views
+from cst_core.ranking.signals.conflicts import RECORD
+from cst_indexer.words.dictionary import Dictionary
+from cst_indexer.words.markup import without_markup
+from cst_indexer.words.spans import HAN, HANGUL, KANA, Spans
+from cst_indexer.words.splitting import Words
 
-_OPENING_WORDS, _HEAD_WORDS, _PHRASE_WORDS = 60, 12, 100
-_TITLE_CHARACTERS, _LEAD_CHARACTERS = 120, 240
-_STEM_LETTERS, _STEM_SYLLABLES = 5, 2
+_OPENING_WORDS, _HEAD_WORDS, _PHRASE_WORDS, _SUBWORD_WORDS = 60, 12, 100, 150
+_TITLE_CHARACTERS, _LEAD_CHARACTERS, _CELL_CHARACTERS = 120, 240, 400
+_SHORTEST_CODE = 4
 
 # Transliteration keeps a name's consonants, roughly, and little of its vowels.
 _SOUNDS = str.maketrans("bfvgcqdzjxr", "pppkkktsssl", "aeiouywh")
@@ -23,62 +27,140 @@ _NOT_SPELT = re.compile("[^a-z0-9]+")
 
 
 @dataclass(frozen=True)
-class Spans:
-    characters: Characters
-    starts: Ints  # [terms]
-    ends: Ints  # [terms]
-    firsts: Ints  # [texts + 1]: each text's first term
+class Texts:
+    """A batch of records, cut only into the views that are read."""
+
+    titles: Sequence[str]
+    texts: Sequence[str]
+    fields: Mapping[str, Sequence[str]]  # the text columns that count as evidence
+    dictionary: Dictionary | None
+
+    def afresh(self) -> "Texts":
+        """Without what has been cut so far, which can then be freed."""
+        return replace(self)
+
+    def view(self, name: str) -> Spans:
+        if name in VIEWS:
+            return VIEWS[name](self)
+        unit, _, column = name.partition(" of ")
+        if unit == "letters":
+            return Spans.whole([romanised(cell) for cell in self._cells(column)]).grams(3)
+        words = self._column_words(column)
+        return words.with_digits() if unit == "codes" else words
+
+    @cached_property
+    def wholes(self) -> list[str]:
+        rows = zip(self.titles, self.texts, *self.fields.values(), strict=True)
+        return ["\n".join(filter(None, row)) for row in rows]
+
+    @cached_property
+    def split(self) -> Words:
+        return Words.of(self.wholes, self.dictionary)
+
+    @cached_property
+    def words(self) -> Spans:
+        return Spans.of(self.split)
+
+    @cached_property
+    def words_and_parts(self) -> Spans:
+        return self.words + Spans.of(self.split.parts())
+
+    @cached_property
+    def stems(self) -> Spans:
+        return self.words.stems()
+
+    @cached_property
+    def leads(self) -> list[str]:
+        """Normalised before they are cut, since an accent or a syllable may be written as several characters."""
+        beginnings = (without_markup(whole[: 8 * _LEAD_CHARACTERS]).lstrip() for whole in self.wholes)
+        return [
+            unicodedata.normalize("NFKC", text[: 4 * _LEAD_CHARACTERS])[:_LEAD_CHARACTERS]
+            for text in beginnings
+        ]
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """They stand for the titles, so that a typed name and a pasted document have one too."""
+        return [lead[:_TITLE_CHARACTERS].partition("\n")[0] for lead in self.leads]
+
+    @cached_property
+    def title_split(self) -> Words:
+        return self.split if self.first_lines == self.wholes else Words.of(self.first_lines, self.dictionary)
+
+    @cached_property
+    def title_words(self) -> Spans:
+        return Spans.of(self.title_split) + Spans.of(self.title_split.parts())
+
+    @cached_property
+    def spelt_titles(self) -> list[str]:
+        return [*map(romanised, self.first_lines)]
+
+    def _cells(self, column: str) -> list[str]:
+        """Their beginnings. A pasted document has its title in its first line, and no fields."""
+        if column == RECORD:
+            rows = zip(self.wholes, *self.fields.values(), strict=True)
+            return ["\n".join(cell[:_CELL_CHARACTERS] for cell in row) for row in rows]
+        if column == "title":
+            return [whole.lstrip()[:_CELL_CHARACTERS].partition("\n")[0] for whole in self.wholes]
+        return [cell[:_CELL_CHARACTERS] for cell in (self.texts if column == "text" else self.fields[column])]
+
+    def _column_words(self, column: str) -> Spans:
+        if column not in self._columns:
+            words = Words.of(self._cells(column), self.dictionary)
+            self._columns[column] = Spans.of(words.folded()) + Spans.of(words.parts().folded())
+        return self._columns[column]
+
+    @cached_property
+    def _columns(self) -> dict[str, Spans]:
+        return {}
 
 
-def views_of(titles: list[str], texts: list[str]) -> dict[str, Spans]:
-    wholes = [f"{title}\n{text}" if title else text for title, text in zip(titles, texts, strict=True)]
-    leads = [_lead(whole) for whole in wholes]
-    # A first line stands for the title, so that a typed name and a pasted document have one too.
-    first_lines = [lead[:_TITLE_CHARACTERS].partition("\n")[0] for lead in leads]
-    spelt_titles = [line.translate(_LATIN) for line in first_lines]
-    words, title_words = Words.of(wholes), Words.of(first_lines)
-    stems = _stems(words)
-    return {
-        WORDS: _whole(words),
-        views.STEMS: stems,
-        views.OPENING: _first(stems, _OPENING_WORDS),
-        views.HEAD: _first(stems, _HEAD_WORDS),
-        views.PHRASES: _phrases(words),
-        views.TITLE: _whole(title_words),
-        views.TITLE_STEMS: _stems(title_words),
-        views.TITLE_SPELLING: _grams([_framed(title) for title in spelt_titles], (2, 3)),
-        views.TITLE_SOUND: _grams([_framed(_consonants(title)) for title in spelt_titles], (3, 4)),
-        views.LEAD_SPELLING: _grams([lead.translate(_LATIN)[:_LEAD_CHARACTERS] for lead in leads], (5,)),
-    }
+def _subwords(words: Words) -> Spans:
+    folded = Spans.of(words.first(_SUBWORD_WORDS).folded())
+    syllabic = folded.where(
+        folded.beginning_in(*HANGUL) | folded.beginning_in(*KANA) | folded.beginning_in(*HAN)
+    )
+    characters = syllabic.grams(1)
+    return (
+        folded.stems() + folded.pairs() + syllabic.grams(2) + characters.where(characters.beginning_in(*HAN))
+    )
 
 
-def _whole(words: Words) -> Spans:
-    return Spans(words.characters, words.starts[:-1], words.starts[1:] - 1, words.firsts)
+def _codes(texts: Texts) -> Spans:
+    codes = texts.words_and_parts.with_digits()
+    return codes.where(codes.lengths >= _SHORTEST_CODE)
 
 
-def _stems(words: Words) -> Spans:
-    """A word's beginning, which inflection leaves alone in most languages."""
-    starts = words.starts[:-1]
-    initials = words.characters[starts]
-    lengths = np.where((initials >= 0xAC00) & (initials <= 0xD7A3), _STEM_SYLLABLES, _STEM_LETTERS)
-    ends = np.minimum(starts + lengths, words.starts[1:] - 1).astype(np.int32)
-    return Spans(words.characters, starts, ends, words.firsts)
+def _framed_grams(spelt: Sequence[str], first: int, second: int) -> Spans:
+    framed = Spans.whole([f"^{text}$" if text else "" for text in spelt])
+    return framed.grams(first) + framed.grams(second)
 
 
-def _phrases(words: Words) -> Spans:
-    """Every two neighbouring words near the beginning."""
-    chosen, firsts = _ranges(words.firsts[:-1], np.minimum(np.diff(words.firsts), _PHRASE_WORDS) - 1)
-    return Spans(words.characters, words.starts[chosen], words.starts[chosen + 2] - 1, firsts)
-
-
-def _first(spans: Spans, count: int) -> Spans:
-    chosen, firsts = _ranges(spans.firsts[:-1], np.minimum(np.diff(spans.firsts), count))
-    return Spans(spans.characters, spans.starts[chosen], spans.ends[chosen], firsts)
+VIEWS: dict[str, Callable[[Texts], Spans]] = {
+    WORDS: lambda texts: texts.words_and_parts,
+    views.TITLE: lambda texts: texts.title_words,
+    views.LEAD: lambda texts: (
+        texts.words.first(_HEAD_WORDS)
+        + texts.words.first(_OPENING_WORDS)
+        + texts.title_words
+        + texts.title_words
+    ),
+    views.STEMS: lambda texts: texts.stems,
+    views.OPENING: lambda texts: texts.stems.first(_OPENING_WORDS),
+    views.HEAD: lambda texts: texts.stems.first(_HEAD_WORDS),
+    views.PHRASES: lambda texts: texts.words.first(_PHRASE_WORDS).pairs(),
+    views.CODES: _codes,
+    views.TITLE_SPELLING: lambda texts: _framed_grams(texts.spelt_titles, 2, 3),
+    views.TITLE_SOUND: lambda texts: _framed_grams([*map(consonants, texts.spelt_titles)], 3, 4),
+    views.LEAD_SPELLING: lambda texts: Spans.whole(
+        [romanised(lead)[:_LEAD_CHARACTERS] for lead in texts.leads]
+    ).grams(5),
+    views.SUBWORDS: lambda texts: _subwords(texts.split),
+    views.TITLE_SUBWORDS: lambda texts: _subwords(texts.title_split),
+}
 
 
 class _Latin(dict[int, str]):
-    """Each character in Latin letters, without punctuation: `LCS-MX100` is spelt like `LCSMX100`."""
-
     def __missing__(self, point: int) -> str:
         return self.setdefault(point, _NOT_SPELT.sub("", anyascii(chr(point)).lower()))
 
@@ -86,31 +168,10 @@ class _Latin(dict[int, str]):
 _LATIN = _Latin()
 
 
-def _lead(text: str) -> str:
-    """Normalised before it is cut, since an accent or a syllable may be written as several characters."""
-    return unicodedata.normalize("NFKC", text.lstrip()[: 4 * _LEAD_CHARACTERS])[:_LEAD_CHARACTERS]
+def romanised(text: str) -> str:
+    """In Latin letters and without punctuation: `LCS-MX100` is spelt like `LCSMX100`."""
+    return text.translate(_LATIN)
 
 
-def _consonants(spelt: str) -> str:
+def consonants(spelt: str) -> str:
     return _REPEATS.sub("", spelt.translate(_SOUNDS))
-
-
-def _framed(spelt: str) -> str:
-    return f"^{spelt}$" if spelt else ""
-
-
-def _grams(spelt: list[str], sizes: tuple[int, ...]) -> Spans:
-    """Every run of so many letters."""
-    lengths = np.array([len(text) for text in spelt], np.int32)
-    begins = np.repeat(np.cumsum(lengths) - lengths, len(sizes))
-    widths = np.tile(sizes, len(spelt))
-    starts, firsts = _ranges(begins, np.repeat(lengths, len(sizes)) - widths + 1)
-    ends = (starts + np.repeat(widths, np.diff(firsts))).astype(np.int32)
-    return Spans(code_points("".join(spelt)), starts, ends, firsts[:: len(sizes)].copy())
-
-
-def _ranges(begins: np.ndarray, counts: np.ndarray) -> tuple[Ints, Ints]:
-    """The ranges `begin, begin + 1, …` laid end to end, and where each of them starts."""
-    counts = np.maximum(counts, 0)
-    firsts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
-    return (np.arange(firsts[-1]) + np.repeat(begins - firsts[:-1], counts)).astype(np.int32), firsts

@@ -1,4 +1,8 @@
-"""The terms that an index knows. All sources share them, so a word spelt alike is one column."""
+"""The numbering of terms. All sources share it, so a word spelt alike is one column.
+
+The training sample's terms have columns of their own. Any other term hashes into the two billion that are left,
+so that it matches exactly although nothing was learned about it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,68 +11,142 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from cst_core.arrays import Ints, Keys
-from cst_core.corpus import WORDS, Counts
-from cst_core.workers import Workers, blocks
-from cst_indexer.words.tally import Tally
-from cst_indexer.words.views import views_of
+from cst_core.arrays import Ints, Keys, Sparse
+from cst_core.corpus import WORDS
+from cst_core.kernel import kernel
+from cst_core.ranking.records import TERMS, VOCABULARY_OF, Spellings
+from cst_core.sparse import csr, entry_rows, lower_bound, read_only
+from cst_core.workers import Workers
+from cst_indexer.arrow import to_arrow
+from cst_indexer.words.dictionary import Dictionary
+from cst_indexer.words.folding import fold
+from cst_indexer.words.spans import Spans
+from cst_indexer.words.speller import SAME_WHEN_FOLDED, Speller
+from cst_indexer.words.tally import Tally, keys_of
+from cst_indexer.words.views import VIEWS, Texts
 
 MOST_TERMS = 400_000
-"""Per view. Past it, the terms in the fewest documents are dropped."""
+"""Per view. Past it, the terms in the fewest documents are hashed."""
 
-_BATCH = 512
+_NO_KEYS = np.empty(0, np.uint64)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
     keys: dict[str, Keys]  # per view, ascending: a term's position is its column
-    spellings: dict[str, pa.Array]
+    words: pa.Array  # the spelling of each column of WORDS
+    dictionary: Dictionary | None  # the collection's own words in Han characters
+    speller: Speller
 
     @classmethod
-    def learn(cls, sources: Sequence[pa.Table], workers: Workers) -> tuple["Vocabulary", list[Counts]]:
-        """The vocabulary of tables with a `title` and a `text`, and each table's counts."""
-        batches = [
-            (source, rows) for source, table in enumerate(sources) for rows in blocks(len(table), _BATCH)
-        ]
+    def learn(
+        cls, sources: Sequence[Sequence[Texts]], views: Sequence[Sequence[str]], workers: Workers
+    ) -> tuple["Vocabulary", list[dict[str, Sparse]]]:
+        """The vocabulary of each source's batches, and each source's counts in its views."""
         # Taking the sources in turn lets one thread count while another is inside ICU, which keeps the GIL.
-        batches.sort(key=lambda batch: batch[1].start)
-        tallies = workers.map(lambda batch: _tally(sources[batch[0]][batch[1]]), batches, "Counting words")
-        owners = [source for source, _ in batches]
+        jobs = sorted(
+            (number, source) for source, batches in enumerate(sources) for number in range(len(batches))
+        )
 
-        def learn_view(view: str) -> tuple[Keys, pa.Array, list[sparse.csr_array]]:
-            parts = [tally.pop(view) for tally in tallies]
-            keys, spellings = _commonest(parts, least=1 if view == WORDS else 2)
-            counts = [
-                sparse.vstack(
-                    [part.over(keys) for part, owner in zip(parts, owners, strict=True) if owner == source],
-                    "csr",
-                )
-                for source in range(len(sources))
-            ]
-            return keys, spellings, counts
+        def tally(job: tuple[int, int]) -> dict[str, Tally]:
+            texts = sources[job[1]][job[0]].afresh()
+            return {view: Tally.of(texts.view(view)) for view in views[job[1]]}
 
-        views = list(tallies[0])
-        keys, spellings, counts = zip(*workers.map(learn_view, views), strict=True)
-        vocabulary = cls(dict(zip(views, keys, strict=True)), dict(zip(views, spellings, strict=True)))
-        return vocabulary, [dict(zip(views, source, strict=True)) for source in zip(*counts, strict=True)]
+        tallies = workers.map(tally, jobs, "Counting words")
+        own = [view for view in VIEWS if view not in VOCABULARY_OF]
+        chosen = workers.map(
+            lambda view: _commonest([each[view] for each in tallies], 1 if view == WORDS else 2), own
+        )
+        keys = {view: keys for view, (keys, _) in zip(own, chosen, strict=True)}
+        words = pa.concat_arrays([each[WORDS].spellings() for each in tallies]).take(
+            to_arrow(chosen[own.index(WORDS)][1])
+        )
+        vocabulary = cls(keys, words, sources[0][0].dictionary, Speller.of(words.to_pylist()))
 
-    def count(self, titles: list[str], texts: list[str]) -> Counts:
-        """Count one batch of documents; unknown terms are dropped."""
-        return {
-            view: Tally.of(spans).over(self.keys[view]) for view, spans in views_of(titles, texts).items()
-        }
+        def counts(source: int, view: str) -> Sparse:
+            parts = (each.pop(view) for each, job in zip(tallies, jobs, strict=True) if job[1] == source)
+            return sparse.vstack(
+                [part.renumbered(vocabulary.columns(view, part), TERMS) for part in parts], "csr"
+            )
 
-    def spell(self, view: str, columns: Ints | Sequence[int]) -> list[str]:
-        return [self.spellings[view][int(column)].as_py() for column in columns]
+        found = (workers.map(lambda view: counts(source, view), names) for source, names in enumerate(views))  # noqa: B023
+        return vocabulary, [
+            dict(zip(names, each, strict=True)) for names, each in zip(views, found, strict=True)
+        ]
+
+    def count(self, view: str, spans: Spans) -> Sparse:
+        tally = Tally.of(spans)
+        return tally.renumbered(self.columns(view, tally), TERMS)
+
+    def columns(self, view: str, tally: Tally) -> Ints:
+        """Of a batch's terms. A new word hashes as it is folded, so that it is found however it is typed."""
+        view = VOCABULARY_OF.get(view, view)
+        keys = read_only(self.keys.get(view, _NO_KEYS))
+        columns = _columns(tally.keys, keys, len(keys))
+        if view == WORDS and len(new := np.flatnonzero(columns >= len(keys))):
+            columns[new] = self._hashed(_folded_keys([*map(tally.spelt, new)]))
+        return columns
+
+    def _hashed(self, keys: Keys) -> Ints:
+        return _columns(keys, read_only(_NO_KEYS), len(self.words))
+
+    def spellings(self, spans: Spans) -> Spellings:
+        """For each text's words, the columns of the ways to spell them."""
+        tally = Tally.of(spans)
+        typed = [tally.spelt(term) for term in range(len(tally.keys))]
+        own, folded = self.columns(WORDS, tally), _folded_keys(typed)
+        plain = np.column_stack(
+            [_columns(folded, read_only(self.keys[WORDS]), len(self.words)), self._hashed(folded)]
+        )
+        near = self.speller.near(typed, own < len(self.words))
+        columns = np.hstack([own[:, None], plain, near.rows])[tally.counts.indices]
+        weights = np.hstack(
+            [np.tile(np.float32([1, SAME_WHEN_FOLDED, SAME_WHEN_FOLDED]), (len(own), 1)), near.scores]
+        )
+        alike = csr(*_first_of_each(columns, weights[tally.counts.indices]), (len(columns), TERMS))
+        return Spellings(entry_rows(tally.counts), own[tally.counts.indices], alike)
+
+    def spell(self, columns: Ints | Sequence[int]) -> list[str]:
+        """The sample's words in these columns of WORDS."""
+        return [self.words[int(column)].as_py() for column in columns]
 
 
-def _tally(table: pa.Table) -> dict[str, Tally]:
-    views = views_of(table["title"].to_pylist(), table["text"].to_pylist())
-    return {view: Tally.of(spans) for view, spans in views.items()}
+def _folded_keys(words: list[str]) -> Keys:
+    return keys_of(Spans.whole(fold(" ".join(words)).split(" ") if words else []))
 
 
-def _commonest(tallies: list[Tally], least: int) -> tuple[Keys, pa.Array]:
-    """The terms in at least `least` documents, or in as many more as `MOST_TERMS` demands."""
+@kernel
+def _columns(keys: Keys, known: Keys, reserved: int) -> Ints:
+    columns = np.empty(len(keys), np.int32)
+    for term, key in enumerate(keys):
+        place = lower_bound(known, key, 0, len(known))
+        found = place < len(known) and known[place] == key
+        columns[term] = place if found else reserved + np.int64(key % np.uint64(TERMS - reserved))
+    return columns
+
+
+@kernel
+def _first_of_each(columns: Ints, weights: np.ndarray) -> tuple[np.ndarray, Ints, Ints]:
+    """The rows as a sparse matrix, without pads and repeated columns."""
+    values, kept, starts = (
+        np.empty(columns.size, np.float32),
+        np.empty(columns.size, np.int32),
+        np.zeros(len(columns) + 1, np.int32),
+    )
+    written = 0
+    for row in range(len(columns)):
+        for place, column in enumerate(columns[row]):
+            new = column >= 0
+            for earlier in kept[starts[row] : written]:
+                new &= earlier != column
+            values[written], kept[written] = weights[row, place], column
+            written += new
+        starts[row + 1] = written
+    return values[:written], kept[:written], starts
+
+
+def _commonest(tallies: list[Tally], least: int) -> tuple[Keys, Ints]:
+    """The terms in at least `least` documents, or in as many more as `MOST_TERMS` demands, and where each stands."""
     found = np.concatenate([tally.keys for tally in tallies])
     frequencies = np.concatenate([np.bincount(t.counts.indices, minlength=len(t.keys)) for t in tallies])
     order = np.argsort(found)
@@ -77,5 +155,4 @@ def _commonest(tallies: list[Tally], least: int) -> tuple[Keys, pa.Array]:
     if len(documents) > MOST_TERMS:
         least = max(least, np.partition(documents, -MOST_TERMS - 1)[-MOST_TERMS - 1] + 1)
     kept = order[firsts[documents >= least]]
-    positions = pa.Array.from_buffers(pa.int64(), len(kept), [None, pa.py_buffer(kept)])
-    return found[kept], pa.concat_arrays([tally.spellings() for tally in tallies]).take(positions)
+    return found[kept], kept

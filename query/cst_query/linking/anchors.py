@@ -6,10 +6,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cst_core.arrays import Ints, Sparse
-from cst_core.combined.rows import matrix_of, strongest
 from cst_core.corpus import pair_keys
-from cst_core.csr import with_values
-from cst_core.linalg import entry_rows
+from cst_core.sparse import entry_rows, matrix_of, strongest, with_values
 from cst_indexer.arrow import to_arrow, to_numpy
 from cst_query.linking.mentions import Mentions
 from cst_query.linking.names import Form, Register

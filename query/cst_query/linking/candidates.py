@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cst_core.arrays import Ints, Mask, Sparse
-from cst_core.combined.rows import matrix_of, strongest
-from cst_core.csr import with_values
-from cst_core.linalg import entry_rows
+from cst_core.sparse import entry_rows, matrix_of, strongest, with_values
 from cst_core.workers import ONE_THREAD
 from cst_query.linking.knowledge import Knowledge
 from cst_query.linking.mentions import Passage

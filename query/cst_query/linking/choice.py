@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cst_core.arrays import Mask
-from cst_core.combined.training.fitting import fit_softmax
+from cst_core.logistic import fit_softmax
 from cst_query.linking.candidates import Candidates
 from cst_query.linking.signals import Signals
 

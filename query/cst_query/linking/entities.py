@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from cst_indexer.scoring import CombinedScorer
 from scipy import sparse
 
 from cst_core.arrays import Ints, Sparse
-from cst_core.corpus import pair_matrix
+from cst_core.sparse import pair_matrix
 from cst_indexer.arrow import rows_in, to_numpy
 from cst_indexer.errors import InputError
 from cst_indexer.reading import Table
-from cst_indexer.scoring import CombinedScorer
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.source import Source
 

@@ -5,15 +5,14 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
+from cst_indexer.scoring import CombinedScorer, Scorer
 from scipy import sparse
 
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.combined.rows import matrix_of
-from cst_core.linalg import document_frequencies, inverse_frequencies, tfidf_rows
+from cst_core.sparse import document_frequencies, inverse_frequencies, matrix_of, tfidf_rows
 from cst_indexer.arrow import to_numpy
 from cst_indexer.model import Embedding
 from cst_indexer.reading import Data, Table, read_table, string_array
-from cst_indexer.scoring import CombinedScorer, Scorer
 from cst_indexer.sources.source import Source
 from cst_query.linking.anchors import Anchors
 from cst_query.linking.entities import Entities

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from cst_indexer.scoring import Scorer
 
 from cst_core.workers import blocks
 from cst_indexer.reading import Data
-from cst_indexer.scoring import Scorer
 from cst_query.linking.candidates import BATCH, Candidates, Questions
 from cst_query.linking.choice import Weights
 from cst_query.linking.knowledge import Knowledge

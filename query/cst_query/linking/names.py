@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from cst_core.search.nearest import exact_top, inverted
+from cst_core.search.vectors import Vectors
 from scipy import sparse
 
 from cst_core.arrays import Keys, Sparse
-from cst_core.combined.rows import scale_rows, unit_sum
-from cst_core.search.nearest import exact_top, inverted
-from cst_core.search.vectors import Vectors
+from cst_core.sparse import scale_rows, unit_sum
 from cst_core.workers import ONE_THREAD
 from cst_indexer.reading import Table
 from cst_query.linking.entities import Entities

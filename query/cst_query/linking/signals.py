@@ -1,14 +1,13 @@
 """The evidence for each pair of a mention and a candidate. Each signal spans a few units at most."""
 
 import numpy as np
+from cst_core.search.vectors import Vectors, pair_scores
+from cst_indexer.scoring import Scorer
 
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.combined.rows import strongest, unit_length, unit_sum
-from cst_core.csr import with_values
 from cst_core.linalg import unit_rows
-from cst_core.search.vectors import Vectors, pair_scores
+from cst_core.sparse import strongest, unit_length, unit_sum, with_values
 from cst_indexer.model import Embedding
-from cst_indexer.scoring import Scorer
 from cst_indexer.words.splitting import Words
 from cst_query.linking.candidates import Candidates, Questions
 from cst_query.linking.knowledge import Knowledge

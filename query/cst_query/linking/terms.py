@@ -7,12 +7,10 @@ import numpy as np
 from anyascii import anyascii
 
 from cst_core.arrays import Ints, Keys, Sparse
-from cst_core.combined.rows import matrix_of, unit_length
-from cst_core.csr import with_values
-from cst_core.linalg import entry_rows
+from cst_core.sparse import entry_rows, matrix_of, unit_length, with_values
+from cst_indexer.words.spans import Spans
 from cst_indexer.words.splitting import Words, code_points
 from cst_indexer.words.tally import Tally
-from cst_indexer.words.views import Spans
 
 _COLUMNS = 2**20
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-
 from cst_core.search.vectors import Vectors
 from cst_indexer.scoring import Scorer
+
 from cst_query.linking.candidates import Candidates, Questions
 from cst_query.linking.choice import WHETHER, WHICH, Evidence, Weights
 from cst_query.linking.knowledge import Knowledge

@@ -6,7 +6,6 @@ from typing import TypeAlias
 import numpy as np
 
 from cst_core.arrays import Floats
-from cst_core.corpus import WORDS
 from cst_indexer.snapshot import Snapshot
 
 Percents: TypeAlias = list[tuple[int, float]]  # topics, each with its share in percent
@@ -19,7 +18,7 @@ def word_topics(snapshot: Snapshot, shares: Floats) -> Iterator[tuple[str, Perce
     model = snapshot.model
     for part in model.blda.sources:
         joint = part.phi.dense() * shares
-        uses, words = joint.sum(axis=1), model.vocabulary.spell(WORDS, part.words.columns)
+        uses, words = joint.sum(axis=1), model.vocabulary.spell(part.words.columns)
         for row in np.argsort(-uses, kind="stable").tolist():
             posterior = joint[row] / uses[row]
             yield words[row], percents(posterior, min(_LEAST_OF_A_WORD, posterior.max()))

@@ -40,15 +40,15 @@ class Pair:
 
     @classmethod
     def of(cls, explainer: Explainer, document: str | None, text: str | None, target: str) -> "Pair":
-        explanation, scorer = explainer.explain(document, text, target), explainer.scorer
+        explanation, ranker = explainer.explain(document, text, target), explainer.ranker
         least = _FAINT * max((match.contribution for match in explanation.words), default=0)
         ours, theirs, words = _numbered([match for match in explanation.words if match.contribution >= least])
         query = (
-            Excerpt.of(scorer.source, explanation.query, ours)
+            Excerpt.of(ranker.source, explanation.query, ours)
             if text is None
-            else Excerpt(scorer.source.name, None, [], marked(text, ours, _TEXT_LENGTH))
+            else Excerpt(ranker.source.name, None, [], marked(text, ours, _TEXT_LENGTH))
         )
-        return cls(explanation, query, Excerpt.of(scorer.target, target, theirs), words)
+        return cls(explanation, query, Excerpt.of(ranker.target, target, theirs), words)
 
 
 def _numbered(

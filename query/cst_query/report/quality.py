@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cst_core.combined.training.heldout import Heldout
 from cst_core.metrics import Curve, Decisions, Reliability
+from cst_core.ranking.model import Heldout
 from cst_indexer.snapshot import Snapshot
 from cst_query.report.charts import Axis, Chart
 
@@ -83,7 +83,7 @@ class DirectionQuality:
 def directions(snapshot: Snapshot) -> list[DirectionQuality]:
     names = [source.name for source in snapshot.sources]
     return [
-        DirectionQuality(names[span.sources[side]], names[span.sources[1 - side]], heldout)
-        for span in snapshot.model.spans
-        for side, heldout in enumerate(span.bridge.heldout)
+        DirectionQuality(names[source_pair.sources[side]], names[source_pair.sources[1 - side]], heldout)
+        for source_pair in snapshot.model.pairs
+        for side, heldout in enumerate(source_pair.heldout)
     ]

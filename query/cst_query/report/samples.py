@@ -9,7 +9,7 @@ import numpy as np
 
 from cst_core.arrays import Ints
 from cst_indexer.errors import InputError
-from cst_indexer.model import Span
+from cst_indexer.model import SourcePair
 from cst_query.explaining import Explainer
 from cst_query.report.pairs import Excerpt, Pair
 from cst_query.search.matching import Matcher
@@ -37,50 +37,54 @@ class WrongHit:
 
 def unlinked(matcher: Matcher) -> Ints:
     """The rows of the documents that can be matched and have no known partner."""
-    wanted = matcher.scorer.askable.copy()
+    wanted = matcher.ranker.askable.copy()
     wanted[matcher.known[:, 0]] = False
     return np.flatnonzero(wanted)
 
 
 def samples(searcher: Searcher) -> list[Sample]:
-    spans = searcher.snapshot.model.spans
-    return [sample for span in spans for sample in _samples(searcher, span, _SHOWN // len(spans) or 1)]
+    source_pairs = searcher.snapshot.model.pairs
+    return [
+        sample
+        for source_pair in source_pairs
+        for sample in _samples(searcher, source_pair, _SHOWN // len(source_pairs) or 1)
+    ]
 
 
 def worst_errors(searcher: Searcher) -> list[WrongHit]:
     """The wrong best hits that were given the highest probability."""
     errors = [
         error
-        for span in searcher.snapshot.model.spans
+        for source_pair in searcher.snapshot.model.pairs
         for side in (0, 1)
-        for error in islice(_errors(searcher, span, side), _SHOWN)
+        for error in islice(_errors(searcher, source_pair, side), _SHOWN)
     ]
     return sorted(errors, key=lambda error: -error.probability)[:_SHOWN]
 
 
-def _samples(searcher: Searcher, span: Span, count: int) -> list[Sample]:
+def _samples(searcher: Searcher, source_pair: SourcePair, count: int) -> list[Sample]:
     """The best hits of random documents, evenly from the surest to the least sure."""
-    explainer = _explainer(searcher, span, 0)
-    scorer = explainer.scorer
-    matcher = Matcher(searcher, Options(scorer.source.name, scorer.target.name, k=1))
+    explainer = _explainer(searcher, source_pair, 0)
+    ranker = explainer.ranker
+    matcher = Matcher(searcher, Options(ranker.source.name, ranker.target.name, k=1))
     rows = unlinked(matcher)
-    rows = rows if len(rows) >= count else np.flatnonzero(scorer.askable)
+    rows = rows if len(rows) >= count else np.flatnonzero(ranker.askable)
     if not len(rows):
         return []
     drawn = np.random.default_rng(0).choice(rows, min(_DRAWN, len(rows)), replace=False)
-    hits = sorted(matcher.by_id(scorer.source.values("id", drawn)), key=lambda hit: -(hit.probability or 0))
+    hits = sorted(matcher.by_id(ranker.source.values("id", drawn)), key=lambda hit: -(hit.probability or 0))
     chosen = [hits[part[0]] for part in np.array_split(np.arange(len(hits)), count) if len(part)]
     return [Sample(Pair.of(explainer, hit.query, None, hit.target), hit.known) for hit in chosen]
 
 
-def _errors(searcher: Searcher, span: Span, side: int) -> Iterator[WrongHit]:
+def _errors(searcher: Searcher, source_pair: SourcePair, side: int) -> Iterator[WrongHit]:
     heldout, ids, explainer = (
-        span.bridge.heldout[side],
-        span.heldout_ids[side],
-        _explainer(searcher, span, side),
+        source_pair.heldout[side],
+        source_pair.heldout_ids[side],
+        _explainer(searcher, source_pair, side),
     )
-    source, target = explainer.scorer.source, explainer.scorer.target
-    known = searcher.snapshot.known(*explainer.scorer.direction)
+    source, target = explainer.ranker.source, explainer.ranker.target
+    known = searcher.snapshot.known(*explainer.ranker.direction)
     wrong = np.flatnonzero(~heldout.right & (heldout.best >= 0))
     for position in wrong[np.argsort(-heldout.probabilities[wrong], kind="stable")].tolist():
         query, best = ids["query"][position].as_py(), ids["best"][position].as_py()
@@ -92,6 +96,6 @@ def _errors(searcher: Searcher, span: Span, side: int) -> Iterator[WrongHit]:
                 yield WrongHit(pair, float(heldout.probabilities[position]), shown)
 
 
-def _explainer(searcher: Searcher, span: Span, side: int) -> Explainer:
-    names = [searcher.snapshot.sources[source].name for source in span.sources]
-    return Explainer(searcher, searcher.scorer(names[side], names[1 - side]))
+def _explainer(searcher: Searcher, source_pair: SourcePair, side: int) -> Explainer:
+    names = [searcher.snapshot.sources[source].name for source in source_pair.sources]
+    return Explainer(searcher, searcher.ranker(names[side], names[1 - side]))

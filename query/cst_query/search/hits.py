@@ -7,7 +7,9 @@ from typing import Any, overload
 import numpy as np
 import pyarrow as pa
 
-from cst_core.arrays import Floats, Ints, Mask
+from cst_core.arrays import Ints, Mask
+from cst_core.ranking.pipeline import Ranked
+from cst_core.retrieval.segments import stack
 from cst_indexer.arrow import rows_in
 from cst_indexer.errors import InputError
 from cst_indexer.sources.source import Source
@@ -29,43 +31,6 @@ class Hit:
     known: bool  # whether a known link joins the two
     title: str
     fields: dict[str, Any] = field(default_factory=dict)  # the target's other columns
-
-
-@dataclass(frozen=True)
-class Ranked:
-    """Hits as arrays, best first. All are [queries, k] and padded with row -1."""
-
-    rows: Ints
-    scores: Floats
-    probabilities: Floats  # NaN where the score has none
-
-    @classmethod
-    def empty(cls, queries: int, k: int) -> "Ranked":
-        shape = queries, k
-        return cls(
-            np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32), np.zeros(shape, np.float32)
-        )
-
-    @classmethod
-    def stack(cls, parts: Sequence["Ranked"]) -> "Ranked":
-        return cls(*map(np.concatenate, zip(*(part.arrays for part in parts), strict=True)))
-
-    @property
-    def arrays(self) -> tuple[Ints, Floats, Floats]:
-        return self.rows, self.scores, self.probabilities
-
-    def __getitem__(self, part: Any) -> "Ranked":
-        return Ranked(self.rows[part], self.scores[part], self.probabilities[part])
-
-    def ordered(self) -> "Ranked":
-        """Best first. Scores that are equal as shown go by row, which is the order of the ids."""
-        costs = np.where(self.rows < 0, np.inf, -self.scores.astype(float).round(_DECIMALS))
-        unsure = ((costs[:, :-1] >= costs[:, 1:]) & (self.rows[:, 1:] >= 0)).any(axis=1)
-        if not unsure.any():
-            return self
-        order = np.tile(np.arange(costs.shape[1]), (len(costs), 1))
-        order[unsure] = np.lexsort((self.rows[unsure], costs[unsure]))
-        return self[np.arange(len(order))[:, None], order]
 
 
 @dataclass(frozen=True)
@@ -104,7 +69,7 @@ class Hits(Sequence[Hit], Tabular):
         return cls(
             parts[0].source,
             [query for part in parts for query in part.queries],
-            Ranked.stack([part.ranked for part in parts]),
+            stack([part.ranked for part in parts]),
             np.concatenate([part.query_numbers + start for part, start in zip(parts, starts, strict=False)]),
             np.concatenate([part.known for part in parts]),
             tuple(note for part in parts for note in part.notes),

@@ -1,131 +1,187 @@
-"""Search for one document or text, and match for a whole source."""
+"""Search for one document or text, and match for a whole source or a file of queries."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from cst_core.arrays import Ints, Mask
-from cst_core.corpus import pair_keys
-from cst_core.workers import ONE_THREAD, blocks, one_blas_thread
+from cst_core.arrays import Ints
+from cst_core.ranking.pipeline import Ranked
+from cst_core.retrieval.segments import stack
+from cst_core.retrieval.store import Scope
+from cst_core.workers import blocks, one_blas_thread
 from cst_indexer.errors import InputError
-from cst_indexer.sources.filters import Condition, near_value_notes
-from cst_query.search.hits import Hits, Ranked
+from cst_indexer.model import Batch
+from cst_indexer.rankers import Ranker
+from cst_indexer.sources.filters import Condition, meeting, near_value_notes
+from cst_indexer.sources.source import Source
+from cst_query.search.hits import Hits
 from cst_query.search.options import Options, check_one_query
-from cst_query.search.ranking import Ranker
+from cst_query.search.queries import blocks_of, queries_of, typed
 from cst_query.search.searcher import Searcher
 
 _BATCH = 512
-_RERANKED = 100  # candidates per query, at least
-_ASSIGNABLE = 20
 _NAMED = 5  # ids in a note
 
 
 class Matcher:
     def __init__(self, searcher: Searcher, options: Options) -> None:
         self.searcher, self.options = searcher, options
-        self.scorer = searcher.scorer(options.source, options.target, options.score)
-        conditions = tuple(Condition.parse(expression, self.scorer.target) for expression in options.filters)
-        self.filter_notes = near_value_notes(conditions, self.scorer.target)
-        same = searcher.snapshot.settings.same if options.same is None else options.same
-        self.ranker = Ranker(self.scorer, searcher.store, conditions, same)
-        self.known = searcher.snapshot.known(*self.scorer.direction)
+        self.ranker = searcher.ranker(
+            options.source, options.target, options.score, options.same, options.similar
+        )
+        self.source, self.target = self.ranker.source, self.ranker.target
+        self.conditions = tuple(Condition.parse(expression, self.target) for expression in options.filters)
+        self.k = min(options.k, len(self.target))
+
+    @cached_property
+    def scope(self) -> Scope | None:
+        """What the filters leave, if there are any."""
+        return (
+            Scope(meeting(self.conditions, self.target, self.ranker.space.eligible), self.conditions)
+            if self.conditions
+            else None
+        )
 
     def search(self, document: str | None, text: str | None) -> Hits:
         check_one_query(document, text)
         return self.by_id([str(document)]) if text is None else self.by_text([text])
 
     def by_text(self, texts: list[str]) -> Hits:
-        options, source = self.options, self.scorer.source.name
-        if options.same or options.rerank:
+        if self.options.same or self.options.rerank:
             raise InputError("--same and --rerank need a document's own fields and links. Search by --id.")
-        embedding = self.searcher.embed(self.scorer.direction[0], texts)
-        askable = embedding.askable[options.score]
-        ranked = self.ranker.by_vectors(
-            self.scorer.by_text(embedding), askable, options.k, self.searcher.workers
+        ranked = self._by_content(typed(texts))
+        silent = (ranked.rows[:, 0] < 0).any() and (not self.scope or self.scope.allowed.any())
+        note = f"No hits: no document has a word that is, or is spelt like, one of the text's. Try other words of {self.source.name}."
+        return self._hits(texts, ranked, None, (note,) * bool(silent))
+
+    def by_documents(self, documents: Source) -> Iterator[Hits]:
+        """The hits of documents that the index does not hold, a batch at a time. The last has the notes."""
+        if self.options.rerank or self.options.one_to_one:
+            raise InputError(
+                "--rerank and --one-to-one weigh the index's own documents. Add these with `cst update` first."
+            )
+        evidence, codes = (
+            self.searcher.snapshot.model.evidence[self.ranker.direction[0]],
+            blocks_of(self.ranker, documents),
         )
-        note = f"No hits: the text has no word that the {options.score} score knows for {source}."
-        return self._hits(texts, ranked, None, self.filter_notes + (() if askable.all() else (note,)))
+        rows = np.arange(len(documents), dtype=np.int32)
+
+        def rank(span: slice) -> Ranked:
+            return self._by_content(
+                Batch.of(documents, rows[span], evidence), None if codes is None else codes[span]
+            )
+
+        with one_blas_thread():
+            yield from self._batches(
+                documents,
+                rows,
+                self.searcher.workers.stream(rank, blocks(len(rows), _BATCH), "Matching"),
+                codes,
+            )
 
     def by_id(self, ids: Sequence[str]) -> Hits:
         if isinstance(ids, str):
             raise InputError(f"The ids are a list, as in ids=[{ids!r}].")
-        rows = np.array([self.scorer.source.row_of(str(document)) for document in ids], np.int32)
+        rows = np.array([self.source.row_of(str(document)) for document in ids], np.int32)
         return Hits.join([*self.batches(rows)])
 
     def batches(self, rows: Ints | None = None) -> Iterator[Hits]:
         """The hits of these documents, by default of all, a batch at a time. The last has the notes."""
-        rows = self._everything() if rows is None else rows
+        rows = np.arange(len(self.source), dtype=np.int32) if rows is None else rows
         if not len(rows):
             raise InputError("There is no document to match.")
-        spans = blocks(len(rows), _BATCH)
-        for span, ranked in zip(spans, self._ranked(rows), strict=True):
-            notes = self.filter_notes + self._notes(rows) if span is spans[-1] else ()
-            yield self._hits(self.scorer.source.values("id", rows[span]), ranked, rows[span], notes)
+        return self._batches(self.source, rows, self._ranked(rows), self.ranker.by_id(rows).blocks)
 
     def rank(self, rows: Ints) -> Ranked:
         """The hits of these documents as arrays, whatever their probability."""
-        return Ranked.stack([*self._ranked(rows)])
+        return stack([*self._ranked(rows)])
+
+    def candidates(self, rows: Ints, k: int) -> Iterator[Ranked]:
+        """Before any re-ranking, a batch at a time."""
+        rank = partial(_rank, self.ranker, k, self.scope, self.options.similar)
+        if len(rows) <= _BATCH // 8:  # too few to repay the search for BLAS's libraries
+            yield rank(rows)
+            return
+        with one_blas_thread():
+            yield from self.searcher.workers.spread(
+                rank, [rows[span] for span in blocks(len(rows), _BATCH)], "Matching"
+            )
 
     def _ranked(self, rows: Ints) -> Iterator[Ranked]:
         if not (self.options.rerank or self.options.one_to_one):
-            return self._candidates(rows, self.options.k)
-        reranked = self._reranked(rows)
-        return (reranked[span, : self.options.k] for span in blocks(len(rows), _BATCH))
+            return self.candidates(rows, self.k)
+        from cst_query.search.reranking import reranked
 
-    def _candidates(self, rows: Ints, k: int) -> Iterator[Ranked]:
-        if len(rows) <= _BATCH // 8:  # too few to repay the search for BLAS's libraries
-            yield self.ranker.by_id(rows, k, ONE_THREAD)
-            return
-        batches = [rows[span] for span in blocks(len(rows), _BATCH)]
-        with one_blas_thread():
-            yield from self.searcher.workers.spread(
-                partial(self.ranker.by_id, k=k, workers=ONE_THREAD), batches, "Matching"
+        ranked = reranked(self, rows)
+        return (ranked[span, : self.k] for span in blocks(len(rows), _BATCH))
+
+    def _by_content(self, batch: Batch, codes: Ints | None = None) -> Ranked:
+        numbers, queries = zip(*queries_of(self.ranker, batch, codes), strict=True)
+        ranked = stack(
+            [self.ranker.rank(query, self.k, self.scope, self.options.similar) for query in queries]
+        )
+        return ranked if len(queries) == 1 else ranked[np.argsort(np.concatenate(numbers))]
+
+    def _batches(
+        self, asking: Source, rows: Ints, ranked: Iterator[Ranked], codes: Ints | None
+    ) -> Iterator[Hits]:
+        spans, silent = blocks(len(rows), _BATCH), []
+        for span, hits in zip(spans, ranked, strict=True):
+            silent.append(span.start + np.flatnonzero(hits.rows[:, 0] < 0))
+            notes = self._notes(asking, rows, np.concatenate(silent), codes) if span is spans[-1] else None
+            yield self._hits(
+                asking.values("id", rows[span]),
+                hits,
+                rows[span] if asking is self.source else None,
+                notes,
+                asking,
             )
 
-    def _reranked(self, rows: Ints) -> Ranked:
-        from cst_core.structure import Network
-        from cst_query.search.reranking import assigned, by_factor_graph, walked
-
-        options, workers, everything = self.options, self.searcher.workers, self._everything()
-        depth = max(options.k, _RERANKED) if options.rerank else _ASSIGNABLE
-        candidates = Ranked.stack([*self._candidates(everything, depth)])
-        network = Network(self.scorer.source.citations, self.scorer.target.citations, self.known)
-        if options.rerank == "walk":
-            return walked(candidates, network, rows, workers)
-        if options.rerank == "graph":
-            bridge = self.searcher.snapshot.model.span(*self.scorer.direction).bridge
-            candidates = by_factor_graph(
-                candidates, network, options.one_to_one or bridge.one_to_one, workers
-            )
-        return (assigned(candidates, self.known, self.ranker, workers) if options.one_to_one else candidates)[
-            rows
-        ]
-
-    def _everything(self) -> Ints:
-        return np.arange(len(self.scorer.source), dtype=np.int32)
-
-    def _hits(self, queries: list[str], ranked: Ranked, rows: Ints | None, notes: tuple[str, ...]) -> Hits:
-        ranked = ranked.ordered()
+    def _hits(
+        self,
+        queries: list[str],
+        ranked: Ranked,
+        rows: Ints | None,
+        notes: tuple[str, ...] | None,
+        asking: Source | None = None,
+    ) -> Hits:
         kept = (ranked.rows >= 0) & ~(ranked.probabilities < self.options.min_probability)
-        numbers, ranked = np.nonzero(kept)[0].astype(np.int32), ranked[kept]
-        known = np.zeros(len(numbers), bool) if rows is None else self._is_known(rows, numbers, ranked.rows)
-        return Hits(self.scorer.target, queries, ranked, numbers, known, notes)
-
-    def _is_known(self, rows: Ints, numbers: Ints, targets: Ints) -> Mask:
-        near = self.known[(self.known[:, 0] >= rows.min()) & (self.known[:, 0] <= rows.max())]
-        return np.isin(pair_keys(rows[numbers], targets), pair_keys(*near.T))
-
-    def _notes(self, rows: Ints) -> tuple[str, ...]:
-        valued = np.array([conditions is not None for conditions in self.ranker.conditions_of(rows)], bool)
-        causes = {
-            f"no word that the {self.options.score} score can match by": rows[~self.scorer.askable[rows]],
-            f"no value in the field {self.ranker.same!r}": rows[~valued],
-        }
-        return tuple(
-            f"No hits for {self._named(silent)}: {cause}." for cause, silent in causes.items() if len(silent)
+        known = np.zeros_like(kept) if rows is None else self.ranker.known.labels(rows, ranked.rows) > 0
+        notes = () if notes is None else near_value_notes(self.conditions, self.target) + notes
+        return Hits(
+            self.target,
+            queries,
+            ranked[kept],
+            np.nonzero(kept)[0].astype(np.int32),
+            known[kept],
+            notes,
+            asking,
         )
 
-    def _named(self, rows: Ints) -> str:
-        more = f" and {len(rows) - _NAMED:,} more" if len(rows) > _NAMED else ""
-        return ", ".join(self.scorer.source.values("id", rows[:_NAMED])) + more
+    def _notes(self, asking: Source, rows: Ints, silent: Ints, codes: Ints | None) -> tuple[str, ...]:
+        """Why queries have no hits, unless the options say why."""
+        valueless = np.zeros(len(silent), bool) if codes is None else codes[silent] < 0
+        wordless = ~valueless & (not (self.scope or self.options.one_to_one or codes is not None))
+        if asking is self.source:
+            wordless |= ~valueless & ~(
+                self.ranker.by_id(rows[silent]).familiar & self.ranker.own_space.eligible[rows[silent]]
+            )
+        causes = {
+            "no word in common with any other document": wordless,
+            f"no value in the field {self.ranker.same!r}": valueless,
+        }
+        return tuple(
+            f"No hits for {_named(asking, rows[silent[chosen]])}: {cause}."
+            for cause, chosen in causes.items()
+            if chosen.any()
+        )
+
+
+def _rank(ranker: Ranker, k: int, scope: Scope | None, similar: bool, rows: Ints) -> Ranked:
+    return ranker.rank(ranker.by_id(rows), k, scope, similar)
+
+
+def _named(source: Source, rows: Ints) -> str:
+    more = f" and {len(rows) - _NAMED:,} more" if len(rows) > _NAMED else ""
+    return ", ".join(source.values("id", rows[:_NAMED])) + more

@@ -25,6 +25,7 @@ class Options:
     min_probability: float = 0.0
     rerank: Rerank | None = None
     one_to_one: bool = False
+    similar: bool = False  # by likeness alone, also within the source
 
     def __post_init__(self) -> None:
         if isinstance(self.filters, str):
@@ -39,6 +40,12 @@ class Options:
             raise InputError(
                 "The blda score has no probability to cut on. Use the combined or the cst score."
             )
+        if self.similar and (self.rerank or self.one_to_one):
+            raise InputError(
+                "--similar ranks by likeness alone, so it takes neither --rerank nor --one-to-one."
+            )
+        if self.min_probability and self.source == self.target:
+            raise InputError("Hits within one source have no probability to cut on.")
         if self.rerank not in (None, *get_args(Rerank)):
             raise InputError(f"There is no re-ranking {self.rerank!r}. Choose walk or graph.")
         if self.rerank == "walk" and self.one_to_one:

@@ -37,7 +37,7 @@ def add_api_routes(router: APIRouter, live: LiveIndex) -> None:
     def explain(body: schemas.ExplainBody) -> Response:
         """Why a pair scores as it does: the score's terms, shared topics and matching words."""
         searcher = live.searcher()
-        explainer = Explainer(searcher, searcher.scorer(body.source, body.to, body.score))
+        explainer = Explainer(searcher, searcher.ranker(body.source, body.to, body.score))
         return _answer(searcher, explanation=explainer.explain(body.id, body.text, body.target))
 
     @router.post("/request", response_model=schemas.RequestAnswer)
@@ -49,7 +49,7 @@ def add_api_routes(router: APIRouter, live: LiveIndex) -> None:
 def _search(searcher: Searcher, body: schemas.SearchBody) -> Response:
     matcher, show = Matcher(searcher, body.options), [*dict.fromkeys(body.show)]
     for field in show:
-        matcher.scorer.target.field(field)
+        matcher.target.field(field)
     found = matcher.search(body.id, body.text)
     hits = [
         dict(
@@ -67,11 +67,11 @@ def _request(searcher: Searcher, body: schemas.RequestBody) -> Response:
             "No search server was named. Start `cst serve` with --es or --opensearch, and --alias."
         )
     matcher = Matcher(searcher, Options(body.source, body.to, body.k, body.score, body.filters))
-    scorer = matcher.scorer
-    embedding = searcher.embed(scorer.direction[0], [body.text])
+    ranker = matcher.ranker
+    embedding = searcher.embed(ranker.direction[0], [body.text])
     if not embedding.askable[body.score][0]:
         raise InputError(f"The text has no word that the {body.score} score knows for {body.source}.")
-    request = searcher.store.request(scorer, scorer.by_text(embedding), body.k, matcher.ranker.conditions)
+    request = searcher.store.request(ranker, ranker.by_text(embedding), body.k, matcher.ranker.conditions)
     return _answer(searcher, index=request.index, body=request.body, shift=request.shift)
 
 

@@ -7,14 +7,15 @@ from contextlib import suppress
 from threading import Lock, Thread
 from typing import cast
 
+from cst_indexer.scoring import all_scorers
+from cst_indexer.stores.local import LocalStore
+from cst_indexer.stores.store import Store
+
 from cst_core.workers import ONE_THREAD
 from cst_indexer.errors import InputError
 from cst_indexer.folder.versions import Folder
-from cst_indexer.scoring import all_scorers
 from cst_indexer.servers.store import ServerStore
 from cst_indexer.snapshot import Snapshot
-from cst_indexer.stores.local import LocalStore
-from cst_indexer.stores.store import Store
 from cst_query.explaining import Explainer
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options, Score
@@ -60,18 +61,18 @@ class LiveIndex:
     def warm(self) -> None:
         """Load or compile the kernels of every kind of search, so that no request waits for them."""
         searcher = self.searcher()
-        for scorer in all_scorers(searcher.snapshot):
-            source, target, row = scorer.source, scorer.target, int(scorer.askable.argmax())
+        for ranker in all_scorers(searcher.snapshot):
+            source, target, row = ranker.source, ranker.target, int(ranker.askable.argmax())
             document, text = (source.values(column, [row])[0] for column in ("id", "text"))
-            (partner,) = target.values("id", [int(scorer.eligible.argmax())])
+            (partner,) = target.values("id", [int(ranker.eligible.argmax())])
             for filters in ((), (f"id={partner}",)):
                 matcher = Matcher(
-                    searcher, Options(source.name, target.name, 1, cast(Score, scorer.score), filters)
+                    searcher, Options(source.name, target.name, 1, cast(Score, ranker.score), filters)
                 )
                 matcher.search(document, None)
                 matcher.search(None, text[:200])
             with suppress(InputError):  # this score has no document to match
-                Explainer(searcher, matcher.scorer).explain(document, None, partner)
+                Explainer(searcher, matcher.ranker).explain(document, None, partner)
 
     def _is_behind(self) -> bool:
         with suppress(InputError, OSError):  # `_follow` meets the same error, and reports it

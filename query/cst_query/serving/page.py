@@ -57,12 +57,12 @@ def page_routes(live: LiveIndex, labels: LabelFile | None) -> APIRouter:
     @router.post("/page/explanation")
     def explanation(body: schemas.ExplainBody) -> Response:
         searcher = live.searcher()
-        explainer = Explainer(searcher, searcher.scorer(body.source, body.to, body.score))
+        explainer = Explainer(searcher, searcher.ranker(body.source, body.to, body.score))
         return _html("explanation.html", drawn=Pair.of(explainer, body.id, body.text, body.target))
 
     @router.post("/page/fields")
     def fields(body: schemas.Body) -> Response:
-        target = live.searcher().scorer(body.source, body.to).target
+        target = live.searcher().ranker(body.source, body.to).target
         return _html("fields.html", values=_suggested_values(target))
 
     return router
@@ -74,10 +74,10 @@ def label_routes(live: LiveIndex, labels: LabelFile) -> APIRouter:
     @router.post("/labels", status_code=204)
     def label(body: schemas.LabelBody) -> Response:
         """Add to the labels file that two documents match, or that they do not, or take this back."""
-        scorer = live.searcher().scorer(body.source, body.to)
-        scorer.source.row_of(body.id)
-        scorer.target.row_of(body.target)
-        documents = {scorer.source.name: body.id, scorer.target.name: body.target}
+        ranker = live.searcher().ranker(body.source, body.to)
+        ranker.source.row_of(body.id)
+        ranker.target.row_of(body.target)
+        documents = {ranker.source.name: body.id, ranker.target.name: body.target}
         labels.record(documents, body.match, body.click)
         return Response(status_code=204)
 
@@ -89,7 +89,10 @@ def _asset(name: str) -> Callable[[], Response]:
 
 
 def _directions(snapshot: Snapshot) -> list[list[str]]:
-    pairs = [[snapshot.sources[source].name for source in span.sources] for span in snapshot.model.spans]
+    pairs = [
+        [snapshot.sources[source].name for source in source_pair.sources]
+        for source_pair in snapshot.model.pairs
+    ]
     return [direction for pair in pairs for direction in (pair, pair[::-1])]
 
 
@@ -106,15 +109,15 @@ def _suggested_values(target: Source) -> dict[str, list[str]]:
 
 
 def _starters(matcher: Matcher, labels: PairLabels | None) -> Response:
-    source = matcher.scorer.source
+    source = matcher.source
     ids = _to_review(matcher, labels, 0, _STARTERS)
-    ids = ids or source.values("id", np.flatnonzero(matcher.scorer.askable)[:_STARTERS])
+    ids = ids or source.values("id", np.flatnonzero(matcher.ranker.askable)[:_STARTERS])
     excerpts = [Excerpt.of(source, id, length=120) for id in ids]
-    return _html("starters.html", excerpts=excerpts, target=matcher.scorer.target.name, labels=labels)
+    return _html("starters.html", excerpts=excerpts, target=matcher.target.name, labels=labels)
 
 
 def _hits(matcher: Matcher, body: schemas.SearchBody, labels: PairLabels | None) -> Response:
-    source, target = matcher.scorer.source, matcher.scorer.target
+    source, target = matcher.source, matcher.target
     found, matches = matcher.search(body.id, body.text), labels.matches if labels else {}
     rows = [
         (
@@ -141,7 +144,7 @@ def _to_review(matcher: Matcher, labels: PairLabels | None, start: int, count: i
 
     Those that have a label already come after all that have none.
     """
-    source, target = matcher.scorer.source, matcher.scorer.target
+    source, target = matcher.source, matcher.target
     matched: dict[str, bool] = {}  # of each reviewed document
     for ends, match in labels.matches.items() if labels else ():
         if (pair := dict(ends)).keys() == {source.name, target.name}:

@@ -7,8 +7,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from cst_core.combined.ranking.rivalry import rival_claims
-from cst_core.combined.rows import strongest
-from cst_core.combined.signals.association import associate
+from cst_core.sparse import strongest
+from cst_core.ranking.signals.association import associate
 
 
 @pytest.mark.parametrize("count", [1, 5, 40])

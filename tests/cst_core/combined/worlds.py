@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from cst_core.combined import Bridge, Profile, Route, Standing, settle, train_bridge
-from cst_core.corpus import Corpus, Links, no_pairs, pair_matrix
+from cst_core.corpus import Corpus, Links, no_pairs
+from cst_core.sparse import pair_matrix
 from cst_core.search.nearest import exact_top
 from cst_core.workers import ONE_THREAD
 from cst_indexer.words import Vocabulary

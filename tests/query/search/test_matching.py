@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cst_search
-from cst_query.search.hits import Ranked
+from cst_core.ranking.pipeline import Ranked
 from cst_search import InputError
 from tests.examples import LANGUAGES, documents, pairs
 

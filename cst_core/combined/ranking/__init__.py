@@ -1,1 +1,0 @@
-"""From signals to a ranking: their weights, the shortlist, what the collection adds, and probabilities."""

@@ -1,1 +1,0 @@
-"""What two documents' contents say about their match: each signal is one inner product."""

@@ -1,1 +1,0 @@
-"""Fitting a bridge, on links that its signals did not see."""

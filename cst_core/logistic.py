@@ -1,0 +1,79 @@
+"""One solver for all weights: a softmax over each example's choices, with a Gaussian prior."""
+
+import numpy as np
+
+from cst_core.arrays import Mask
+
+_MOST_STEPS, _TOLERANCE = 50, 0.003
+_UNLIKELY = 1e-6  # a choice that adds nothing to the curvature
+
+
+def logistic(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def fit_softmax(
+    features: np.ndarray,  # [examples, choices, weights]
+    offsets: np.ndarray,  # [examples, choices]: -inf where there is no choice
+    right: Mask,  # [examples, choices]
+    prior: tuple[np.ndarray, np.ndarray],  # the weights' means and spreads
+    least: float | np.ndarray = 0,
+    importance: np.ndarray | None = None,  # [examples]
+) -> np.ndarray:
+    """The most probable weights. An example with several right choices shares one vote among them."""
+    means, spreads = prior
+    usable = right.any(axis=1)
+    votes = (np.ones(len(right)) if importance is None else importance)[usable, None]
+    scaled, offsets = (features[usable] * spreads).astype(np.float32), offsets[usable]
+    flat, wanted = (
+        scaled.reshape(-1, len(means)),
+        votes * right[usable] / right[usable].sum(axis=1, keepdims=True),
+    )
+    centre, floors = means / spreads, least / spreads
+
+    def evaluate(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss, and each choice's chance."""
+        logits = (flat @ weights.astype(np.float32)).reshape(offsets.shape) + offsets
+        logits -= logits.max(axis=1, keepdims=True)
+        odds = np.exp(logits)
+        totals = odds.sum(axis=1, keepdims=True)
+        surprise = (votes * np.log(totals)).sum() - (wanted * np.where(wanted > 0, logits, 0)).sum()
+        return surprise + np.square(weights - centre).sum() / 2, odds / totals
+
+    weights = np.maximum(centre, floors)
+    loss, chances = evaluate(weights)
+    for _ in range(_MOST_STEPS):  # Newton's method, in the weights that no floor holds back
+        gradient = (votes * chances - wanted).astype(np.float32).ravel() @ flat + weights - centre
+        expected = np.einsum("ec,ecw->ew", chances.astype(np.float32), scaled)
+        likely = np.nonzero(chances > _UNLIKELY)
+        centred = (scaled[likely] - expected[likely[0]]) * np.sqrt(votes * chances, dtype=np.float32)[likely][
+            :, None
+        ]
+        free, step = (weights > floors) | (gradient < 0), np.zeros(len(weights))
+        step[free] = np.linalg.solve(
+            (centred.T @ centred + np.eye(len(weights)))[np.ix_(free, free)], -gradient[free]
+        )
+        before = loss
+        for size in 0.25 ** np.arange(8):
+            trial = np.maximum(weights + size * step, floors)
+            if (tried := evaluate(trial))[0] < before:
+                weights, (loss, chances) = trial, tried
+                break
+        if before - loss < _TOLERANCE:
+            break
+    return weights * spreads
+
+
+def fit_logistic(
+    features: np.ndarray,  # [examples, weights]
+    outcomes: Mask,
+    prior: tuple[np.ndarray, np.ndarray],
+    least: float | np.ndarray = -np.inf,
+    importance: np.ndarray | None = None,
+) -> np.ndarray:
+    """A logistic is a softmax between yes and a no that scores zero."""
+    choices, right = (
+        np.stack([features, np.zeros_like(features)], axis=1),
+        np.column_stack([outcomes, ~outcomes]),
+    )
+    return fit_softmax(choices, np.zeros(right.shape), right, prior, least, importance)

@@ -1,0 +1,1 @@
+"""The combined score: one pipeline that blocks, retrieves, re-ranks and calibrates."""

@@ -1,0 +1,121 @@
+"""From scores to probabilities, in a world where a query may have no partner, one, or many.
+
+    P(pair) = P(the query has a partner) · P(pair | it has one)
+
+Both are logistic in how high a score is and in how far it leads.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cst_core.arrays import Floats, Mask
+from cst_core.logistic import fit_logistic, logistic
+
+_LEADERS = 10
+_LONE_MARGIN = 3.0  # stands in for the lead over runners-up that do not exist
+_EM_ROUNDS = 100
+_PRIOR_QUERIES = 10  # the weight of a guess at the share without a partner
+
+# The priors' means and spreads, for the features of `Leaders.features` and `Leaders.pair_features`.
+_TYPICAL_BEST = 8.0
+_EXISTS = np.array([[-1.5, 0.1, 0.1, 0.3, 0.05, 0.1, 0.1], [1.5, 0.15, 0.2, 0.5, 0.15, 0.2, 0.2]])
+_ONE_OF = np.array([[-0.3, 0.9, 0.05, 0.05], [1.0, 0.3, 0.2, 0.2]])
+_ANY_OF = np.array([[-1.8, 0.3, 0.4, 0.3], [1.5, 0.3, 0.3, 0.3]])
+
+
+@dataclass(frozen=True)
+class Leaders:
+    """What a query's unfiltered best hits say about it. Each is [queries, 1]."""
+
+    best: np.ndarray
+    second: np.ndarray
+    others: np.ndarray  # the smooth maximum of all but the best
+    background: np.ndarray  # the mean of the third to the tenth
+    own_best: np.ndarray  # the same of the scores before the collection had its say
+    own_background: np.ndarray
+
+    @classmethod
+    def of(cls, scores: Floats, own: Floats) -> "Leaders":
+        final, before = _leading(scores), _leading(own)
+        others = final[:, 1:2] + np.log(np.exp(final[:, 1:] - final[:, 1:2]).sum(axis=1, keepdims=True))
+        backgrounds = (each[:, 2:].sum(axis=1, keepdims=True) / (_LEADERS - 2) for each in (final, before))
+        return cls(final[:, :1], final[:, 1:2], others, next(backgrounds), before[:, :1], next(backgrounds))
+
+    @property
+    def features(self) -> np.ndarray:
+        """A hit that leads only because better ones are claimed by others has no lead over `own_best`."""
+        best, lead = self.best, self.best - self.second
+        leads = (best - other for other in (self.background, self.own_best, self.own_background))
+        return np.hstack([np.ones_like(best), best - _TYPICAL_BEST, lead, np.log1p(lead), *leads])
+
+    def pair_features(self, scores: Floats) -> tuple[np.ndarray, ...]:
+        """One; and a pair's leads over all the query's other hits, over its background, and over its best."""
+        behind, rest = np.minimum(scores - self.best, 0), np.exp(self.others - self.best)
+        others = np.where(
+            behind == 0, self.others, self.best + np.log1p(np.maximum(rest - np.exp(behind), 0))
+        )
+        return np.ones(1), scores - others, scores - self.background, behind
+
+
+def _leading(scores: Floats) -> np.ndarray:
+    """Each query's best scores, best first, all finite."""
+    leaders = np.full((len(scores), _LEADERS), -np.inf, np.float32)
+    leaders[:, : scores.shape[1]] = np.sort(scores, axis=1)[:, : -_LEADERS - 1 : -1]
+    if np.isfinite(leaders[:, -1]).all():
+        return leaders
+    found = np.isfinite(leaders)
+    last = np.where(found[:, 0], np.where(found, leaders, np.inf).min(axis=1), 0)
+    return np.where(found, leaders, last[:, None] - _LONE_MARGIN)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    exists: Floats  # at even prior odds
+    pair: Floats
+
+    @classmethod
+    def fit(cls, scores: Floats, own: Floats, right: Mask, judged: Floats, exclusive: float) -> "Calibration":
+        """From held-out queries' candidates, all [queries, k]. Without its right ones, a query has no partner.
+
+        `judged` is how far the links would have named a candidate, had it been right.
+        """
+        present = Leaders.of(scores, own)
+        absent = Leaders.of(np.where(right, -np.inf, scores), np.where(right, -np.inf, own))
+        both = np.vstack([present.features, absent.features])
+        centre = both[:, 1].mean() if len(both) else 0.0  # so that the prior holds at any scale of scores
+        both[:, 1] -= centre
+        exists = fit_logistic(both, np.arange(len(both)) < len(scores), (_EXISTS[0], _EXISTS[1]))
+        exists[0] -= exists[1] * centre
+
+        listed = np.isfinite(scores) & (judged > 0)
+        features = np.broadcast_arrays(*present.pair_features(np.where(listed, scores, present.best)))
+        means, spreads = exclusive * _ONE_OF + (1 - exclusive) * _ANY_OF
+        least = np.array([-np.inf, 0.01, 0, 0])
+        pair = fit_logistic(
+            np.stack(features, -1)[listed], right[listed], (means, spreads), least, judged[listed]
+        )
+        return cls(exists.astype(np.float32), pair.astype(np.float32))
+
+    def probabilities(self, scores: Floats, leaders: Leaders, absent: np.ndarray | float) -> Floats:
+        """[queries, k], when a share `absent` of such queries has no partner."""
+        return (self.given_a_partner(scores, leaders) * self.has_a_partner(leaders, absent)[:, None]).astype(
+            np.float32
+        )
+
+    def given_a_partner(self, scores: Floats, leaders: Leaders) -> np.ndarray:
+        features = leaders.pair_features(np.maximum(scores, -1000))
+        return logistic(sum(weight * values for weight, values in zip(self.pair, features, strict=True)))
+
+    def has_a_partner(self, leaders: Leaders, absent: np.ndarray | float) -> np.ndarray:
+        # Unlike BLAS, this sum is the same for a query alone and in a batch.
+        return logistic((leaders.features * self.exists).sum(axis=1) - np.log(absent / (1 - absent)))
+
+    def absent_share(self, leaders: Leaders, among: Mask, guess: float) -> float:
+        """The share of these queries without a partner, by EM on the class prior. Copies count once."""
+        logits, absent = np.unique((leaders.features[among] * self.exists).sum(axis=1)), guess
+        odds = np.exp(np.minimum(logits, 30))
+        for _ in range(_EM_ROUNDS):
+            missing = (absent / (absent + (1 - absent) * odds)).sum()
+            absent = float(missing + _PRIOR_QUERIES * guess) / (len(odds) + _PRIOR_QUERIES)
+        return absent

@@ -1,0 +1,200 @@
+"""Running the pipeline ahead for a source's documents: their candidates, and the beliefs that follow from all."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cst_core.arrays import Floats, Ints, Sparse
+from cst_core.ranking.candidates import Beliefs, CandidateCache
+from cst_core.ranking.graph import AGREEMENTS, LINKED_ALIKE
+from cst_core.ranking.model import BY_ID
+from cst_core.ranking.pipeline import DEPTH, RIVALS, Pipeline
+from cst_core.ranking.rivals import Claims
+from cst_core.ranking.scorer import weighted_sum
+from cst_core.retrieval.segments import stack
+from cst_core.retrieval.top import Top
+from cst_core.sparse import entry_rows, listed_columns, pair_matrix, row_lengths, take_rows
+from cst_core.workers import Workers, blocks
+
+HEAD = 16
+"""Of each list, so many candidates claim their targets. Lists are kept best first."""
+
+_LABEL = "Listing candidates"
+_BATCH = 512
+_GRAPH_ROUNDS = 5
+_OFFERS = 4000
+_SEARCHED_AGAIN = 5000
+_FROM_THE_GRAPH = 12
+_NO_PARTNER_RANK, _NO_PARTNER_MARGIN = 8, 3.0
+_ABSENT_GUESS = 0.3
+
+
+def list_candidates(pipeline: Pipeline, rows: Ints, depth: int, workers: Workers, label: str = "") -> Top:
+    batches = [rows[batch] for batch in blocks(len(rows), _BATCH)]
+    return stack([Top.empty(0, depth), *workers.stream(partial(_listed, pipeline, depth), batches, label)])
+
+
+def _listed(pipeline: Pipeline, depth: int, rows: Ints) -> Top:
+    return best_first(pipeline, rows, pipeline.retrieve(pipeline.by_id(rows), depth), depth)
+
+
+def best_first(pipeline: Pipeline, rows: Ints, top: Top, depth: int) -> Top:
+    """Ordered and cut by the final score, so far as it is known."""
+    return top[top.order(depth, _unopposed(pipeline, rows, top))]
+
+
+def _unopposed(pipeline: Pipeline, rows: Ints, top: Top) -> Floats:
+    """The scores by id before rivals have their say. A known non-match is no candidate."""
+    weights = pipeline.direction.collection | {RIVALS: 0}
+    scores = top.scores + weighted_sum(
+        pipeline.collection_features(pipeline.by_id(rows), top, top.rows, weights), weights
+    )
+    return np.where(pipeline.known.labels(rows, top.rows) < 0, np.float32(-np.inf), scores)
+
+
+def uses_the_graph(pipeline: Pipeline) -> bool:
+    return any(pipeline.direction.collection.get(name) for name in AGREEMENTS)
+
+
+def follow_the_graph(pipeline: Pipeline, rows: Ints, top: Top, workers: Workers) -> Top:
+    """The same lists after the graph, with what is believed so far, has proposed targets and reordered them."""
+
+    def extend(batch: slice) -> Top:
+        query = pipeline.by_id(rows[batch])
+        proposed = pipeline.graph.agreement(LINKED_ALIKE).nearest(rows[batch], _FROM_THE_GRAPH)
+        extended = pipeline.with_proposals(pipeline.scorers[query.kind].prepare(query), top[batch], proposed)
+        return best_first(pipeline, rows[batch], extended, top.rows.shape[1])
+
+    return stack([top[:0], *workers.stream(extend, blocks(len(rows), 4 * _BATCH))])
+
+
+def believe(pipeline: Pipeline, heads: Top, workers: Workers) -> Pipeline:
+    """With the beliefs that follow from the heads of all the documents' lists, [documents, HEAD]."""
+    known, direction, rows = pipeline.known, pipeline.direction, np.arange(len(heads.rows), dtype=np.int32)
+    batches = blocks(len(rows), 16 * _BATCH)
+    scores = np.vstack(workers.map(lambda batch: _unopposed(pipeline, rows[batch], heads[batch]), batches))
+    log_odds = np.where(known.linked[:, None], -np.inf, _against_no_partner(direction.sharpness * scores))
+    claims = Claims.of(heads.rows, log_odds, len(pipeline.targets.vectors))
+    opposed = direction.collection.get(RIVALS, 0) * claims.against(rows, heads.rows)
+    believed = pipeline.likely(heads.rows, log_odds - direction.sharpness * opposed)
+
+    final, calibration = scores - opposed, direction.calibrations[BY_ID]
+    leaders, answered = pipeline.leaders(pipeline.by_id(rows), heads, final), np.isfinite(final).any(axis=1)
+    alone = float(np.interp(pipeline.model.exclusive[pipeline.side], (0, 1), (_ABSENT_GUESS, 0.999)))
+    absent = (
+        calibration.absent_share(leaders, answered & ~known.linked, _ABSENT_GUESS),
+        calibration.absent_share(leaders, answered & known.linked, alone),
+    )
+    best = Top(heads.rows, final).best(1)
+    partners = np.where(answered, best.rows[:, 0], np.int32(-1))
+    chances = calibration.probabilities(best.scores, leaders, absent[0])[:, 0]
+    partners[entry_rows(known.matches)], chances[known.linked] = known.matches.indices, 1
+    queries = replace(pipeline.queries, beliefs=Beliefs(claims, believed, absent, partners, chances))
+    return replace(pipeline, queries=queries, load_known=lambda: known)
+
+
+def _against_no_partner(scores: Floats) -> Floats:
+    """Having none is as likely as a target somewhat above the query's runners-up."""
+    ranked = np.sort(scores, axis=1)[:, -_NO_PARTNER_RANK:]
+    background = np.where(np.isfinite(ranked), ranked, np.float32(1e9)).min(axis=1, keepdims=True)
+    return scores - background - _NO_PARTNER_MARGIN
+
+
+def settle(
+    pipeline: Pipeline, heads: Top, rows: Ints, top: Top, rounds: int, workers: Workers
+) -> tuple[Pipeline, Top]:
+    """Beliefs and the graph in turn, for the new lists of some rows. `heads` gets their heads."""
+    for remaining in reversed(range(1 + rounds * uses_the_graph(pipeline))):
+        heads.rows[rows], heads.scores[rows] = top.rows[:, :HEAD], top.scores[:, :HEAD]
+        pipeline = believe(pipeline, heads, workers)
+        if remaining:
+            top = follow_the_graph(pipeline, rows, top, workers)
+    return pipeline, top
+
+
+def precompute(
+    pipelines: tuple[Pipeline, Pipeline], depth: int, workers: Workers
+) -> list[tuple[CandidateCache, Beliefs]]:
+    """Both directions. Documents without a list get one, and enter the lists of the documents that they find."""
+    caches = [pipeline.queries.cache for pipeline in pipelines]
+    fresh = [np.flatnonzero(cache.lists.places < 0).astype(np.int32) for cache in caches if cache]
+    done = []
+    for side, (pipeline, cache, rows) in enumerate(zip(pipelines, caches, fresh, strict=True)):
+        assert cache
+        top, heads = (
+            list_candidates(pipeline, rows, depth, workers, _LABEL),
+            Top.empty(len(cache.lists), HEAD),
+        )
+        if len(kept := np.flatnonzero(cache.lists.places >= 0)):
+            stored = cache.read(kept, HEAD)
+            heads.rows[kept], heads.scores[kept] = stored.rows, stored.scores
+            others, patched = _admitted(
+                pipeline, cache, _offers(pipelines[1 - side], fresh[1 - side], rows, workers), workers
+            )
+            rows, top = np.concatenate([rows, others]), stack([_cut(top, patched.rows.shape[1]), patched])
+        pipeline, top = settle(pipeline, heads, rows, top, 1 if len(kept) else _GRAPH_ROUNDS, workers)
+        done.append((cache.with_lists(rows, top), pipeline.queries.beliefs))
+    return done
+
+
+def _cut(top: Top, depth: int) -> Top:
+    return Top.beside([top, Top.empty(len(top.rows), depth)])[:, :depth]
+
+
+def _offers(reverse: Pipeline, newcomers: Ints, fresh: Ints, workers: Workers) -> Sparse:
+    """[queries, targets]: new targets, for the older queries that they find. A few new ones look further."""
+    depth = int(np.clip(_OFFERS // max(len(newcomers), 1), HEAD, 10 * DEPTH))
+    found = list_candidates(reverse, newcomers, depth, workers).rows
+    numbers, places = np.nonzero((found >= 0) & ~np.isin(found, fresh))
+    return pair_matrix(
+        np.column_stack([found[numbers, places], newcomers[numbers]]), reverse.known.matches.shape[::-1]
+    )
+
+
+def _admitted(
+    pipeline: Pipeline, cache: CandidateCache, offers: Sparse, workers: Workers
+) -> tuple[Ints, Top]:
+    """The queries whose lists the offers change, and their new lists."""
+    offered = np.flatnonzero(row_lengths(offers)).astype(np.int32)
+
+    def admit(batch: slice) -> tuple[Ints, Top]:
+        rows = offered[batch]
+        query, before = pipeline.by_id(rows), cache.read(rows)
+        extended = pipeline.with_proposals(
+            pipeline.scorers[query.kind].prepare(query), before, listed_columns(take_rows(offers, rows))
+        )
+        after = best_first(pipeline, rows, extended, before.rows.shape[1])
+        changed = (before.lacking(after.rows) >= 0).any(axis=1)
+        return rows[changed], after[changed]
+
+    rows, tops = zip(
+        (offered[:0], cache.read(offered[:0])), *workers.map(admit, blocks(len(offered), _BATCH)), strict=True
+    )
+    return np.concatenate(rows), stack(tops)
+
+
+def with_blocks(
+    pipeline: Pipeline, codes: tuple[Ints, Ints] | tuple[None, None], workers: Workers
+) -> Pipeline:
+    """Under other blocks than the index's own. Rivals are those that the cached lists hold within the new blocks."""
+    queries, targets = (
+        replace(side, blocks=each)
+        for side, each in zip((pipeline.queries, pipeline.targets), codes, strict=True)
+    )
+    pipeline, rows = (
+        replace(pipeline, queries=queries, targets=targets, reblocked=True),
+        np.arange(len(queries.vectors)),
+    )
+
+    def head(batch: slice) -> Top:
+        top = (
+            pipeline.shortlist(pipeline.by_id(rows[batch]))
+            if len(rows) <= _SEARCHED_AGAIN
+            else queries.cache.read(rows[batch])
+        )  # type: ignore[union-attr]
+        return best_first(
+            pipeline, rows[batch], top.where(pipeline.permits(pipeline.by_id(rows[batch]), top.rows)), HEAD
+        )
+
+    return believe(pipeline, stack(workers.map(head, blocks(len(rows), 4 * _BATCH))), workers)

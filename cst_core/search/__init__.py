@@ -1,1 +1,0 @@
-"""Scores as inner products of vectors, and the search for the best of them."""

@@ -1,0 +1,1 @@
+"""Fitting the combined score on links that its signals did not see."""

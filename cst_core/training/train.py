@@ -1,0 +1,190 @@
+"""Training the model of a pair of sources: cross-validation, in rounds for as long as self-training finds more."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cst_core.arrays import Floats, Ints
+from cst_core.corpus import Links, no_pairs
+from cst_core.ranking.graph import Known, facing
+from cst_core.ranking.model import Direction, Heldout, PairModel
+from cst_core.ranking.records import Sample
+from cst_core.ranking.signals.signal import Signal
+from cst_core.retrieval.vectors import Vectors
+from cst_core.sparse import pair_matrix
+from cst_core.training import weights
+from cst_core.training.folds import Fold, FoldRun, encode_sample, folds_of, joined, with_translations
+from cst_core.training.heldout import heldout
+from cst_core.training.relation import exclusivity, require_shared_words, transfer
+from cst_core.training.typed import fit_typed
+
+_LABEL = "Learning the combined score"
+_ROUNDS = 3
+_GROWTH = 0.05  # fewer new pairs than this share of the old cannot change the signals
+_ENOUGH_PAIRS = 10_000
+_PAIRS_FOR_HALF_TRUST = 400
+_MOST_RIVALS, _FEW_RIVALS = 15_000, 1000
+_SURE = 0.8
+_SIDES = (0, 1)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: PairModel
+    vectors: tuple[Vectors, Vectors]  # of the sample, so that it need not be encoded again
+    inferred: Ints  # [pairs, 2]: what the model taught itself
+    heldout: tuple[Heldout, Heldout]
+
+
+def train_pair(sample: Sample, links: Links, given: Links, relation: tuple[float, float] | None) -> Trained:
+    """`links` may hold more than the user has `given`, such as pairs that share a partner in a third source."""
+    if not len(links.matches) and not sample.records[0].embeddings:
+        require_shared_words(sample)
+    trainer, (first, *others) = _Trainer(sample, links, relation), folds_of(links, sample.seed)
+    for done in range(_ROUNDS):
+        sample.workers.report(_LABEL, done, _ROUNDS + 1)
+        before, runs = len(trainer.pairs), trainer.first_fold(first)
+        if not (1 + _GROWTH) * before < len(trainer.pairs) < _ENOUGH_PAIRS:
+            break
+    if others:
+        tested = [run for run in runs if run.pipeline.side in first.sides]
+        runs = trainer.fit([*tested, *(run for fold in others for run in trainer.run(fold, fold.sides))])
+    trained = trainer.finish(runs, given)
+    sample.workers.report(_LABEL, _ROUNDS + 1, _ROUNDS + 1)
+    return trained
+
+
+class _Trainer:
+    """How far training has come."""
+
+    def __init__(self, sample: Sample, links: Links, relation: tuple[float, float] | None) -> None:
+        self.sample, self.links, self.relation = sample, links, relation
+        self.known = [Known.of(side, links, sample.citations) for side in _SIDES]
+        self.inferred = no_pairs()
+        self.exclusive, self.transfer = relation or (0.0, 0.0), [0.0, 0.0]
+        self.model: PairModel | None = None
+
+    @property
+    def pairs(self) -> Ints:
+        return np.vstack([self.links.matches, self.inferred])
+
+    def first_fold(self, fold: Fold) -> list[FoldRun]:
+        """It runs in both directions, which shows the kind of task and the pairs that are sure."""
+        runs = self.run(fold, _SIDES)
+        if not self.model:  # later, what it taught itself would only confirm it
+            self.exclusive = self.relation or (exclusivity(runs[1], runs[0]), exclusivity(runs[0], runs[1]))
+        runs = self.fit(runs)
+        self.inferred = self._sure_pairs(*runs)
+        return runs
+
+    def run(self, fold: Fold, sides: Sequence[int]) -> list[FoldRun]:
+        sample, pairs = self.sample, np.vstack([fold.links.matches, self.inferred])
+        encoded = encode_sample(sample, pairs, sample.workers)
+        model = self._defaults([each.signal for each in encoded])
+        if self.model and len(self.links.matches) >= _PAIRS_FOR_HALF_TRUST:  # enough to fit better weights
+            model = self.model
+        rivals = _MOST_RIVALS if not self.model or max(self.exclusive) > 0.1 else _FEW_RIVALS
+        return [
+            FoldRun.of(sample, fold, pairs, encoded, model, side, rivals, sample.workers) for side in sides
+        ]
+
+    def fit(self, runs: list[FoldRun]) -> list[FoldRun]:
+        """Weights, and then probabilities. Returns the runs under the new model."""
+        self.transfer = [transfer(_of_side(runs, side)) for side in _SIDES]
+        self.model = defaults = self._defaults(runs[0].pipeline.model.signals)
+        runs = self._refit(
+            runs, lambda _, own, direction: weights.fit_pair_weights(own, direction), rescore=True
+        )
+        runs = self._refit(
+            runs,
+            lambda side, own, direction: weights.fit_collection_weights(
+                own, direction, defaults.directions[side].collection
+            ),
+        )
+        return self._refit(
+            runs,
+            lambda side, own, direction: weights.calibrate(
+                own, direction, self._judged(side), self.exclusive[side]
+            ),
+        )
+
+    def finish(self, runs: list[FoldRun], given: Links) -> Trained:
+        """With weights for typed words, and the signals learned once more, from every pair."""
+        sample, workers = self.sample, self.sample.workers
+        model = self._fitted(
+            runs, lambda side, own, direction: fit_typed(own, sample, direction, self.exclusive[side])
+        )
+        used = {
+            name for each in model.directions for kind in each.weights.values() for name in kind if kind[name]
+        }
+        encoded = [
+            each
+            for each in encode_sample(sample, self.pairs, workers)
+            if each.signal.searched or used & {*each.signal.features}
+        ]
+        signals = with_translations([each.signal for each in encoded], sample, self.pairs, _SIDES, workers)
+
+        def quality(side: int) -> Heldout:
+            gold = pair_matrix(facing(side, given.matches), self.known[side].matches.shape)
+            return heldout(sample, _of_side(runs, side), gold, "")
+
+        first, second = workers.map(quality, _SIDES)
+        return Trained(
+            replace(model, signals=signals),
+            (joined(encoded, 0).vectors, joined(encoded, 1).vectors),
+            self.inferred,
+            (first, second),
+        )
+
+    def _fitted(
+        self, runs: list[FoldRun], fit: Callable[[int, list[FoldRun], Direction], Direction]
+    ) -> PairModel:
+        model = self.model
+        assert model
+        first, second = self.sample.workers.map(
+            lambda side: fit(side, _of_side(runs, side), model.directions[side]), _SIDES
+        )
+        return replace(model, directions=(first, second))
+
+    def _refit(
+        self,
+        runs: list[FoldRun],
+        fit: Callable[[int, list[FoldRun], Direction], Direction],
+        rescore: bool = False,
+    ) -> list[FoldRun]:
+        self.model = model = self._fitted(runs, fit)
+        return self.sample.workers.map(lambda run: run.under(model, rescore), runs)
+
+    def _defaults(self, signals: Sequence[Signal]) -> PairModel:
+        trust = len(self.pairs) / (len(self.pairs) + _PAIRS_FOR_HALF_TRUST)
+
+        def direction(side: int) -> Direction:
+            collection = weights.collection_defaults(
+                self.known[side], self.exclusive[1 - side], self.transfer[side]
+            )
+            return weights.default_direction(
+                signals, trust, self.sample.brevity, collection, self.exclusive[side]
+            )
+
+        return PairModel(tuple(signals), (direction(0), direction(1)), self.exclusive)
+
+    def _judged(self, side: int) -> Floats:
+        """Where the links' targets are a chosen few, other targets are not wrong but unlabelled."""
+        unlinked = max(self.transfer[side], self.exclusive[side])
+        return np.where(self.known[side].partners > 0, 1, unlinked).astype(np.float32)
+
+    def _sure_pairs(self, forward: FoldRun, backward: FoldRun) -> Ints:
+        """Documents that are each other's best hit, and probably right. Never a linked one: some of those are hidden."""
+        ours, theirs = forward.pipeline.queries.beliefs, backward.pipeline.queries.beliefs
+        first = np.flatnonzero(~self.known[0].linked & (ours.partners >= 0))
+        second = ours.partners[first]
+        mutual = (theirs.partners[second] == first) & ~self.known[1].linked[second]
+        sure = (
+            mutual & (ours.chances[first] + theirs.chances[second] > 2 * _SURE) & (max(self.exclusive) > 0.5)
+        )
+        return np.column_stack([first[sure], second[sure]]).astype(np.int32)
+
+
+def _of_side(runs: list[FoldRun], side: int) -> list[FoldRun]:
+    return [run for run in runs if run.pipeline.side == side]

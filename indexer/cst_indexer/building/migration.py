@@ -1,0 +1,86 @@
+"""Opening a version of an older format or tokenizer: its documents, links and settings are read, and trained on again.
+
+The result lies in a folder of its own inside the version's, which appears in one step. Nothing old is touched.
+"""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cst_core.corpus import Links
+from cst_core.topics import TopicSettings
+from cst_core.workers import Workers
+from cst_indexer import words
+from cst_indexer.building.build import assemble
+from cst_indexer.building.inputs import Collection
+from cst_indexer.folder.packing import read_file
+from cst_indexer.folder.versions import FORMAT, STATE, Draft, Folder, flush
+from cst_indexer.model import Settings
+from cst_indexer.snapshot import Snapshot
+from cst_indexer.sources.origin import Origin
+from cst_indexer.sources.source import Source
+
+
+def migrated(folder: Folder, version: Path, manifest: dict[str, Any]) -> Snapshot:
+    """Where the index cannot be written to, the result lasts only as long as it is open."""
+    home = version / f"format-{FORMAT}-tokenizer-{words.VERSION}"
+    if not home.is_dir():
+        try:
+            scratch = Path(tempfile.mkdtemp(prefix=".migrating-", dir=version))
+            scratch.chmod(version.stat().st_mode)
+        except OSError:
+            scratch = Path(tempfile.mkdtemp(prefix="cst-migrating-"))
+        try:
+            collection, settings = (
+                _format_1(version, manifest["index"]) if manifest["format"] == 1 else _format_2(version)
+            )
+            draft = Draft(version.name, scratch)
+            draft.finish(assemble(draft, collection, settings, Workers()), manifest["previous"])
+            if scratch.parent != version:
+                return read_file(scratch / STATE)
+            with suppress(OSError):  # another process was first
+                scratch.rename(home)
+            flush(version)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    folder.checked_manifest(home)
+    return read_file(home / STATE)
+
+
+def _format_2(version: Path) -> tuple[Collection, Settings]:
+    old = read_file(version / STATE)
+    return Collection(old.sources, old.links, old.origin), old.settings
+
+
+def _format_1(version: Path, index: dict[str, Any]) -> tuple[Collection, Settings]:
+    def path(entry: dict[str, str]) -> Path:
+        return version / Path(entry["$file"]).name
+
+    def table(entry: dict[str, str]) -> pa.Table:
+        with pa.memory_map(str(path(entry))) as file:
+            return pa.ipc.open_file(file).read_all()
+
+    sources = tuple(Source.of(source["name"], table(source["table"])) for source in index["sources"])
+    links = tuple(
+        Links(tuple(each["sources"]), np.load(path(each["matches"])), np.load(path(each["non_matches"])))
+        for each in index["links"]
+    )
+    origin = index["origin"]
+    if origin:
+        columns = {role: tuple(names) for role, names in origin["columns"]}
+        origin = Origin(dict(origin["sources"]), tuple(origin["links"]), columns, {})
+    chosen = index["settings"]
+    topics = TopicSettings(
+        **{
+            each.name: chosen["topics"][each.name]
+            for each in fields(TopicSettings)
+            if each.name in chosen["topics"]
+        }
+    )
+    return Collection(sources, links, origin), Settings(topics, chosen["same"], chosen["encoder"])

@@ -1,0 +1,27 @@
+"""What people might type to find a document: its title, one of its sentences, or a few words from it."""
+
+import re
+from collections.abc import Iterator
+from random import Random
+
+_SENTENCE = re.compile(r"[^\n.!?。！？]{8,}")
+_WORD = re.compile(
+    r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0eff\u3040-\u9fff]+\s*"
+)  # near enough to cut by
+_READ = 1500  # characters
+
+
+def typed_queries(title: str, text: str, random: Random) -> Iterator[str]:
+    """People type what a document is about, and that mostly stands near its beginning."""
+    if title:
+        yield title
+    if not (sentences := _SENTENCE.findall(text[:_READ])):
+        return
+    words = _WORD.findall(random.choice(sentences))
+    yield _excerpt(words, random.randint(7, 20), random)
+    yield _excerpt(_WORD.findall(sentences[0]), random.randint(2, 5), random)
+
+
+def _excerpt(words: list[str], count: int, random: Random) -> str:
+    start = random.randint(0, max(len(words) - count, 0))
+    return "".join(words[start : start + count]).strip()

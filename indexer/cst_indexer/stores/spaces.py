@@ -1,0 +1,66 @@
+"""What any store holds: for each score, the vectors of each source that it searches."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cst_core.arrays import Mask
+from cst_core.retrieval.postings import Postings
+from cst_core.retrieval.segments import Segmented
+from cst_core.retrieval.store import ExactStore, Store
+from cst_core.retrieval.vectors import Dense, Vectors
+from cst_indexer.sources.source import Source
+from cst_indexer.stores import approximate
+from cst_indexer.stores.approximate import FaissIndex, FaissIndexed, FolderStore
+
+ELIGIBLE, FAMILIAR = "eligible", "familiar"
+"""Two flags among a document's vectors: it has a word for this score; it has one that other documents have too."""
+
+SourceVectors: TypeAlias = Segmented[dict[str, FaissIndexed]]
+"""All of a source's spaces, by their keys."""
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """One source's documents as the targets of one score."""
+
+    key: str  # `blda`, `cst`, or `combined:` and the name of the source that asks
+    source: Source
+    searched: tuple[str, ...]  # the vectors that queries multiply
+    documents: SourceVectors
+
+    @cached_property
+    def vectors(self) -> ExactStore:
+        segments = tuple(
+            replace(segment, content=segment.content[self.key]) for segment in self.documents.segments
+        )
+        return ExactStore(Segmented[Any](segments, self.documents.numbers))
+
+    @cached_property
+    def flags(self) -> dict[str, Mask]:
+        return self.vectors.vectors(np.arange(len(self.source)), [ELIGIBLE, FAMILIAR])
+
+    @property
+    def eligible(self) -> Mask:
+        return self.flags[ELIGIBLE]
+
+
+Stores: TypeAlias = Callable[[Space], Store]
+"""Where spaces are searched: the index folder, or a server to which it is published."""
+
+
+def folder_store(space: Space) -> Store:
+    return FolderStore(space.vectors)
+
+
+def indexed(vectors: Vectors, searched: Sequence[str]) -> FaissIndexed:
+    """A segment's part of a space."""
+    dense = [name for name in searched if isinstance(vectors[name], Dense)]
+    lists = {name: Postings.of(vectors[name]) for name in searched if name not in dense}
+    large = len(vectors[ELIGIBLE]) > approximate.INDEXED_FROM
+    return FaissIndexed(
+        vectors, lists, {name: FaissIndex.of(vectors[name]) for name in dense} if large else None
+    )

@@ -6,7 +6,7 @@ from pathlib import Path
 from cst_indexer.building import update as nightly
 from cst_indexer.building.build import build as build_index
 from cst_indexer.building.inputs import Inputs, LinkData, SourceData, link_tables, named_sources
-from cst_indexer.cluster import hire, local_workers
+from cst_indexer.cluster import local_workers, worker_pool
 from cst_indexer.errors import CstError, InputError
 from cst_indexer.folder.versions import Folder
 from cst_indexer.model import Settings
@@ -51,7 +51,7 @@ def build(
     settings = Settings.chosen(
         same, encoder, relation, ignore_column, topics=topics, paper=paper, seed=seed, own_ratio=own_ratio
     )
-    with hire(threads, cluster) as workers:
+    with worker_pool(threads, cluster) as workers:
         inputs = Inputs.given(sources, links, columns or named, encoding=encoding, credentials=credentials)
         collection = inputs.read(workers, same)
         build_index(Folder(Path(path)), collection, settings, workers)
@@ -74,7 +74,7 @@ def update(
     request = nightly.Request(
         retrain, force, named_sources(sources, credentials), link_tables(links), credentials, encoding
     )
-    with hire(threads, cluster) as workers:
+    with worker_pool(threads, cluster) as workers:
         return syncing.update(Folder(Path(path)), request, workers)
 
 

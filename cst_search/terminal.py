@@ -29,10 +29,13 @@ def note(text: str, style: str = "") -> None:
 @contextmanager
 def workers(threads: int | None, cluster: str | None = None) -> Iterator["Workers"]:
     """Workers whose steps show as progress bars on a terminal."""
-    from cst_indexer.cluster import hire
+    from cst_indexer.cluster import worker_pool
 
-    with _bars() if sys.stderr.isatty() else nullcontext() as show, hire(threads, cluster, show) as hired:
-        yield hired
+    with (
+        _bars() if sys.stderr.isatty() else nullcontext() as show,
+        worker_pool(threads, cluster, show) as pool,
+    ):
+        yield pool
 
 
 @contextmanager

@@ -20,7 +20,7 @@ def local_workers(threads: int | None, progress: Progress | None = None) -> Work
 
 
 @contextmanager
-def hire(
+def worker_pool(
     threads: int | None, address: str | None = None, progress: Progress | None = None
 ) -> Iterator[Workers]:
     local = local_workers(threads, progress)

@@ -56,6 +56,11 @@ class Ranker(ABC):
     def known(self) -> Known:
         return known_between(self.snapshot.sources, self.snapshot.links, *self.direction)
 
+    @property
+    def askable(self) -> Mask:
+        """The source's documents that have a word in common with another, or a known partner."""
+        return self.own_space.eligible & (self.own_space.flags[FAMILIAR] | self.known.linked)
+
     def by_id(self, rows: Ints) -> Query:
         own = self.own_space
         familiar = own.flags[FAMILIAR][rows] | self.known.linked[rows]

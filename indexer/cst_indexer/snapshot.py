@@ -50,9 +50,7 @@ class Snapshot:
     trained: str  # the version that trained the model
     embeddings: tuple[Segmented[Vectors], ...]  # per source, the encoder's, if there is one
     vectors: tuple[SourceVectors, ...]  # per source
-    blocks: tuple[
-        Ints, ...
-    ]  # per source, a number for each document's value of `settings.same`, if there is one
+    blocks: tuple[Ints, ...]  # per source, a number for each document's value of `settings.same`, if any
     precomputed: dict[tuple[int, int], Precomputed]  # by the source that asks, and the target
 
     def number_of(self, name: str) -> int:
@@ -72,6 +70,11 @@ class Snapshot:
                 f"Matches lie in another source than {source!r}: {', '.join(others)}. To search it, add --similar."
             )
         return first, self.number_of(target or others[0])
+
+    @property
+    def directions(self) -> list[tuple[str, str]]:
+        """The names of each source and target that can be matched."""
+        return [(self.sources[source].name, self.sources[target].name) for source, target in self.precomputed]
 
     def known(self, source: int, target: int) -> Ints:
         """The known matches, [pairs, 2] as (source row, target row)."""
@@ -101,13 +104,9 @@ class Snapshot:
         )
 
     def blocks_by(self, field: str | None) -> tuple[Ints, ...]:
-        return (
-            self.blocks
-            if field == self.settings.same
-            else tuple(group_codes(field, self.sources))
-            if field
-            else ()
-        )
+        if field == self.settings.same:
+            return self.blocks
+        return tuple(group_codes(field, self.sources)) if field else ()
 
     def pipeline(self, source: int, target: int, stores: Stores = folder_store) -> Pipeline:
         pair = self.model.pair(source, target)

@@ -12,7 +12,7 @@ import cst_search
 from cst_indexer.building import sampling
 from cst_indexer.building.build import build
 from cst_indexer.building.inputs import Inputs
-from cst_indexer.cluster import hire
+from cst_indexer.cluster import worker_pool
 from cst_indexer.folder.versions import Folder
 from cst_indexer.model import Settings
 from cst_query.search import matching
@@ -56,7 +56,7 @@ def test_a_cluster_gives_one_machines_hits_even_when_a_worker_dies(cluster, tmp_
             os.kill(victims.pop(), signal.SIGKILL)
 
     address = cluster.scheduler.address
-    with hire(1, address, kill_a_worker) as workers:
+    with worker_pool(1, address, kill_a_worker) as workers:
         collection = Inputs.given(SOURCES, LANGUAGES / "links.tsv").read(workers)
         build(Folder(tmp_path / "shared"), collection, Settings(), workers)
     assert not victims and len(cluster.nthreads()) == 1

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cst_core.corpus import count_matches
 from cst_core.metrics import Ranking
 from cst_core.sparse import pair_matrix
 from cst_core.training.heldout import FEWEST_QUERIES
-from cst_indexer.building.changes import Changes
+from cst_indexer.arrow import rows_in
+from cst_indexer.building.inputs import Collection
+from cst_indexer.building.sampling import renumbered
 from cst_indexer.snapshot import Snapshot
 
 MOST_SHRINKAGE = 0.2
@@ -16,13 +19,17 @@ MOST_QUALITY_LOSS = 0.1
 _PROBES = 200
 
 
-def shrinkage(changes: dict[str, Changes], old_links: int, new_links: int) -> Iterator[str]:
-    for name, change in changes.items():
-        before = change.documents - change.added + change.deleted
-        if _shrunk(before, change.documents):
-            yield f"{name} has shrunk from {before:,} to {change.documents:,} documents"
-    if _shrunk(old_links, new_links):
-        yield f"the known links have shrunk from {old_links:,} to {new_links:,}"
+def shrinkage(old: Snapshot, new: Collection) -> Iterator[str]:
+    """A link that goes with a deleted document is no loss of its own."""
+    pairs = [*zip(old.sources, new.sources, strict=True)]
+    for before, after in pairs:
+        if _shrunk(len(before), len(after)):
+            yield f"{after.name} has shrunk from {len(before):,} to {len(after):,} documents"
+    if _shrunk(count_matches(old.links), new.matches):
+        places = [rows_in(after.table["id"], before.table["id"]) for before, after in pairs]
+        surviving = count_matches([renumbered(links, places) for links in old.links])
+        if _shrunk(surviving, new.matches):
+            yield f"the known links have shrunk from {surviving:,} to {new.matches:,}"
 
 
 def _shrunk(before: int, after: int) -> bool:

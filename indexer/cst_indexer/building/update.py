@@ -85,7 +85,7 @@ def _next_version(
     ):
         return old, changes, collection.notes
     if not request.force:
-        _refuse(shrinkage(changes, count_matches(old.links), collection.matches))
+        _refuse(shrinkage(old, collection))
     numbers = [numbers for _, numbers in compared]
     new = assemble(writer.begin(), collection, old.settings, workers, old, numbers, request.retrain)
     if not request.retrain:

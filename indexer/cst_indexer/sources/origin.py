@@ -12,7 +12,6 @@ class Origin:
     columns: dict[str, tuple[str, ...]]  # those that the user named, by role
     stamps: dict[str, str] = field(default_factory=dict)  # by path; differs if its content may have changed
     encoding: str | None = None
-    stamp: str = field(default="", compare=False)  # unused: format 1 has one for all the paths together
 
     @property
     def paths(self) -> list[str]:

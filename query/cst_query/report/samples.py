@@ -37,9 +37,7 @@ class WrongHit:
 
 def unlinked(matcher: Matcher) -> Ints:
     """The rows of the documents that can be matched and have no known partner."""
-    wanted = matcher.ranker.askable.copy()
-    wanted[matcher.known[:, 0]] = False
-    return np.flatnonzero(wanted)
+    return np.flatnonzero(matcher.ranker.askable & ~matcher.ranker.known.linked)
 
 
 def samples(searcher: Searcher) -> list[Sample]:
@@ -85,7 +83,7 @@ def _errors(searcher: Searcher, source_pair: SourcePair, side: int) -> Iterator[
     )
     source, target = explainer.ranker.source, explainer.ranker.target
     known = searcher.snapshot.known(*explainer.ranker.direction)
-    wrong = np.flatnonzero(~heldout.right & (heldout.best >= 0))
+    wrong = np.flatnonzero(~heldout.right & (heldout.best >= 0) & (not heldout.caveat))
     for position in wrong[np.argsort(-heldout.probabilities[wrong], kind="stable")].tolist():
         query, best = ids["query"][position].as_py(), ids["best"][position].as_py()
         with suppress(InputError):  # an update has deleted or emptied one of the two

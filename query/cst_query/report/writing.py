@@ -45,7 +45,7 @@ def _page(searcher: Searcher, by: str | None, between: tuple[str, str] | None) -
             snapshot=snapshot,
             names=[source.name for source in snapshot.sources],
             links=count_matches(snapshot.links),
-            notes=getattr(snapshot, "notes", ()),
+            notes=snapshot.notes,
             comparison=comparison,
             between=between,
             directions=directions(snapshot),

@@ -164,9 +164,7 @@ class Matcher:
         valueless = np.zeros(len(silent), bool) if codes is None else codes[silent] < 0
         wordless = ~valueless & (not (self.scope or self.options.one_to_one or codes is not None))
         if asking is self.source:
-            wordless |= ~valueless & ~(
-                self.ranker.by_id(rows[silent]).familiar & self.ranker.own_space.eligible[rows[silent]]
-            )
+            wordless |= ~valueless & ~self.ranker.askable[rows[silent]]
         causes = {
             "no word in common with any other document": wordless,
             f"no value in the field {self.ranker.same!r}": valueless,

@@ -4,18 +4,16 @@ import gc
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import product
 from threading import Lock, Thread
 from typing import cast
-
-from cst_indexer.scoring import all_scorers
-from cst_indexer.stores.local import LocalStore
-from cst_indexer.stores.store import Store
 
 from cst_core.workers import ONE_THREAD
 from cst_indexer.errors import InputError
 from cst_indexer.folder.versions import Folder
-from cst_indexer.servers.store import ServerStore
+from cst_indexer.rankers import SCORES
 from cst_indexer.snapshot import Snapshot
+from cst_indexer.stores.spaces import Stores, folder_store
 from cst_query.explaining import Explainer
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options, Score
@@ -29,7 +27,9 @@ _WAIT_SECONDS = 2.0  # for a new version to open; a search server may take much 
 class LiveIndex:
     """A request takes one searcher and answers from it alone, so no answer mixes two versions."""
 
-    def __init__(self, folder: Folder, store_for: Callable[[Snapshot], Store] = LocalStore) -> None:
+    def __init__(
+        self, folder: Folder, store_for: Callable[[Snapshot], Stores] = lambda _: folder_store
+    ) -> None:
         self.problem: str | None = None  # why the version that answers is not the live one
         self._folder, self._store_for = folder, store_for
         self._lock, self._retry_at, self._wait_until = Lock(), 0.0, 0.0
@@ -61,14 +61,13 @@ class LiveIndex:
     def warm(self) -> None:
         """Load or compile the kernels of every kind of search, so that no request waits for them."""
         searcher = self.searcher()
-        for ranker in all_scorers(searcher.snapshot):
+        for names, score in product(searcher.snapshot.directions, SCORES):
+            ranker = searcher.ranker(*names, score)
             source, target, row = ranker.source, ranker.target, int(ranker.askable.argmax())
             document, text = (source.values(column, [row])[0] for column in ("id", "text"))
-            (partner,) = target.values("id", [int(ranker.eligible.argmax())])
+            (partner,) = target.values("id", [int(ranker.space.eligible.argmax())])
             for filters in ((), (f"id={partner}",)):
-                matcher = Matcher(
-                    searcher, Options(source.name, target.name, 1, cast(Score, ranker.score), filters)
-                )
+                matcher = Matcher(searcher, Options(*names, 1, cast(Score, score), filters))
                 matcher.search(document, None)
                 matcher.search(None, text[:200])
             with suppress(InputError):  # this score has no document to match
@@ -86,7 +85,7 @@ class LiveIndex:
             self.problem = None
         except Exception as error:  # whatever is wrong with the new version, the old one still works
             self.problem, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
-        if isinstance(self._searcher.store, ServerStore):
+        if self._searcher.stores is not folder_store:
             gc.collect()  # both engines' clients keep their sockets in reference cycles
         with self._lock:
             self._opener = None

@@ -8,7 +8,6 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, Response
 
 from cst_indexer.errors import InputError
-from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.source import Source
 from cst_query.explaining import Explainer
 from cst_query.report.pairs import Excerpt, Pair
@@ -39,7 +38,7 @@ def page_routes(live: LiveIndex, labels: LabelFile | None) -> APIRouter:
     @router.get("/")
     def page() -> Response:
         snapshot = live.searcher().snapshot
-        return _html("page.html", snapshot=snapshot, directions=_directions(snapshot), labels=labels)
+        return _html("page.html", snapshot=snapshot, directions=snapshot.directions, labels=labels)
 
     for name in _ASSETS:
         router.get(f"/page/{name}")(_asset(name))
@@ -86,14 +85,6 @@ def label_routes(live: LiveIndex, labels: LabelFile) -> APIRouter:
 
 def _asset(name: str) -> Callable[[], Response]:
     return lambda: Response(_TEMPLATES.get_template(name).render(), media_type=_ASSETS[name])
-
-
-def _directions(snapshot: Snapshot) -> list[list[str]]:
-    pairs = [
-        [snapshot.sources[source].name for source in source_pair.sources]
-        for source_pair in snapshot.model.pairs
-    ]
-    return [direction for pair in pairs for direction in (pair, pair[::-1])]
 
 
 def _suggested_values(target: Source) -> dict[str, list[str]]:

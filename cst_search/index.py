@@ -185,12 +185,12 @@ class Index:
     ) -> "Evaluation":
         """Quality on links that the index does not know or, with `folds`, by cross-validation."""
         from cst_indexer.building.inputs import link_tables
-        from cst_query.evaluation import Trial, cross_validate, evaluate
+        from cst_query.evaluation import EvaluationOptions, cross_validate, evaluate
 
-        tables, trial = link_tables(links), Trial(source, to, score, k, precision)
+        tables, asked = link_tables(links), EvaluationOptions(source, to, score, k, precision)
         if folds is None:
-            return evaluate(self.searcher, tables, trial)
-        return cross_validate(self.searcher, folds, tables, trial)
+            return evaluate(self.searcher, tables, asked)
+        return cross_validate(self.searcher, folds, tables, asked)
 
     def review(
         self,

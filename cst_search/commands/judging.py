@@ -40,23 +40,23 @@ def evaluate(
         raise InputError("Give the right answers with --links FILE, or cross-validate with --folds 5.")
     from cst_query import evaluation
 
-    trial = evaluation.Trial(source, to, score, k, precision)
+    asked = evaluation.EvaluationOptions(source, to, score, k, precision)
     with searching(index, threads) as searcher:
         file = result_file(output, format, "evaluation", searcher.snapshot, *links or ())
         if folds is None:
-            result = evaluation.evaluate(searcher, links or (), trial)
+            result = evaluation.evaluate(searcher, links or (), asked)
         else:
-            result = evaluation.cross_validate(searcher, folds, links or (), trial)
+            result = evaluation.cross_validate(searcher, folds, links or (), asked)
     emit(["measure", "value"], result.figures.items(), format, file)
     terminal.note("\n".join([*result.notes, _advice(result)]))
 
 
 def _advice(result: "Evaluation") -> str:
-    trial, threshold = result.trial, result.threshold
-    direction, goal = f"{trial.source} → {trial.target}", f"a precision of {trial.precision:g}"
+    asked, threshold = result.asked, result.threshold
+    direction, goal = f"{asked.source} → {asked.target}", f"a precision of {asked.precision:g}"
     if threshold is None:
         return f"{direction}: no threshold reaches {goal}."
-    cut = "a score of at least" if trial.score == "blda" else "--min-probability"
+    cut = "a score of at least" if asked.score == "blda" else "--min-probability"
     return f"{direction}: {cut} {threshold:.6f} gives {goal} on these queries."
 
 

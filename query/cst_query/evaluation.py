@@ -32,7 +32,7 @@ _PRINTED_STEPS = 1e6  # a threshold has six decimals, as a hit's probability has
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvaluationOptions:
     """What to measure. The direction may be left out if the links join only two sources."""
 
     source: str | None = None
@@ -48,7 +48,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Evaluation(Tabular):
-    trial: Trial
+    asked: EvaluationOptions
     ranking: Ranking
     curve: Curve  # over probabilities; for the `blda` score, which has none, over scores
     left_out: int  # links that the index already knew
@@ -57,7 +57,7 @@ class Evaluation(Tabular):
     @property
     def threshold(self) -> float | None:
         """The lowest at which the wanted precision is reached, if it ever is."""
-        exact = self.curve.threshold_for(self.trial.precision)
+        exact = self.curve.threshold_for(self.asked.precision)
         return None if exact is None else math.floor(exact * _PRINTED_STEPS) / _PRINTED_STEPS
 
     def table(self) -> ResultTable:
@@ -65,8 +65,8 @@ class Evaluation(Tabular):
 
     @property
     def figures(self) -> dict[str, float | None]:
-        ranking, threshold, wanted = self.ranking, self.threshold, f"for precision {self.trial.precision:g}"
-        cutoffs = [*(cutoff for cutoff in _CUTOFFS if cutoff < self.trial.k), self.trial.k]
+        ranking, threshold, wanted = self.ranking, self.threshold, f"for precision {self.asked.precision:g}"
+        cutoffs = [*(cutoff for cutoff in _CUTOFFS if cutoff < self.asked.k), self.asked.k]
         return {
             "queries": len(ranking),
             "links": self.curve.wanted,
@@ -75,7 +75,7 @@ class Evaluation(Tabular):
             "MRR": ranking.mean_reciprocal_rank(),
             **{f"P@{cutoff}": ranking.precision_at(cutoff) for cutoff in cutoffs},
             **{f"R@{cutoff}": ranking.recall_at(cutoff) for cutoff in cutoffs},
-            **_named(None if self.trial.score == "blda" else self.curve.at(_EVEN_ODDS)),
+            **_named(None if self.asked.score == "blda" else self.curve.at(_EVEN_ODDS)),
             f"threshold {wanted}": threshold,
             **_named(None if threshold is None else self.curve.at(threshold), " at threshold"),
         }
@@ -87,7 +87,7 @@ def _named(decisions: Decisions | None, suffix: str = "") -> dict[str, float | N
 
 
 @dataclass(frozen=True)
-class _Marks:
+class _Judgements:
     """One index's hits, marked against links that it does not know."""
 
     right: Mask  # [queries with a link, k]
@@ -97,49 +97,53 @@ class _Marks:
     left_out: int
 
 
-def evaluate(searcher: Searcher, links: Sequence[Data], trial: Trial) -> Evaluation:
+def evaluate(searcher: Searcher, links: Sequence[Data], asked: EvaluationOptions) -> Evaluation:
     """Score the index against these links. Any that it knows are left out, as they would flatter it."""
     snapshot = searcher.snapshot
     given = _read(snapshot, links)
-    options, truth = _subject(snapshot, given.links, trial)
+    options, truth = _search_and_truth(snapshot, given.links, asked)
     notes = [*given.notes]
     if count_matches(snapshot.links) < snapshot.drift.trained_links:
         notes.append(
             "The model learned from links that the index has since dropped. If they are among these links, "
             "the figures are too good: run `cst update --retrain` first."
         )
-    return _pooled([_mark(searcher, options, truth)], options, trial, notes)
+    return _pooled([_judged(searcher, options, truth)], options, asked, notes)
 
 
-def cross_validate(searcher: Searcher, folds: int, links: Sequence[Data], trial: Trial) -> Evaluation:
+def cross_validate(
+    searcher: Searcher, folds: int, links: Sequence[Data], asked: EvaluationOptions
+) -> Evaluation:
     """Train once per fold, without the links of that fold's queries, and score on those.
 
     `links`, if there are any, take the place of the index's own between the two sources.
     """
     snapshot = searcher.snapshot
     given = _read(snapshot, links) if links else KnownLinks(snapshot.links)
-    options, truth = _subject(snapshot, given.links, trial)
+    options, truth = _search_and_truth(snapshot, given.links, asked)
     others = [each for each in snapshot.links if each.sources != truth.sources]
     side = truth.sources.index(snapshot.number_of(options.source))
-    marks: list[_Marks] = []
+    parts: list[_Judgements] = []
     for seen, hidden in _folds(truth, side, folds, snapshot.settings.topics.seed):
         collection = Collection(
             snapshot.sources, tuple(sorted([*others, seen], key=lambda each: each.sources))
         )
         with TemporaryDirectory(prefix="cst-fold-") as folder:
             trained = build(Folder(Path(folder)), collection, snapshot.settings, searcher.workers)
-            marks.append(_mark(Searcher(trained, folder_store, searcher.workers), options, hidden))
-        searcher.workers.report("Folds", len(marks), folds)
-    return _pooled(marks, options, trial, given.notes)
+            parts.append(_judged(Searcher(trained, folder_store, searcher.workers), options, hidden))
+        searcher.workers.report("Folds", len(parts), folds)
+    return _pooled(parts, options, asked, given.notes)
 
 
 def _read(snapshot: Snapshot, links: Sequence[Data]) -> KnownLinks:
     return read_links(links, {source.name: source.table["id"].chunk(0) for source in snapshot.sources})
 
 
-def _subject(snapshot: Snapshot, links: Sequence[Links], trial: Trial) -> tuple[Options, Links]:
+def _search_and_truth(
+    snapshot: Snapshot, links: Sequence[Links], asked: EvaluationOptions
+) -> tuple[Options, Links]:
     """The search to run, and the links between its two sources."""
-    named = {snapshot.number_of(name) for name in (trial.source, trial.target) if name is not None}
+    named = {snapshot.number_of(name) for name in (asked.source, asked.target) if name is not None}
     fitting = [each for each in links if len(each.matches) and named <= set(each.sources)]
     if not fitting:
         raise InputError(
@@ -148,10 +152,10 @@ def _subject(snapshot: Snapshot, links: Sequence[Links], trial: Trial) -> tuple[
     if len(fitting) > 1:
         raise InputError("The links join several pairs of sources. Choose one with --from and --to.")
     first, second = (snapshot.sources[source].name for source in fitting[0].sources)
-    source = trial.source or (second if trial.target == first else first)
-    target = trial.target or (second if source == first else first)
+    source = asked.source or (second if asked.target == first else first)
+    target = asked.target or (second if source == first else first)
     snapshot.direction(source, target)  # refuses one source named twice before any training
-    return Options(source, target, trial.k, trial.score), fitting[0]
+    return Options(source, target, asked.k, asked.score), fitting[0]
 
 
 def _folds(links: Links, side: int, folds: int, seed: int) -> Iterator[tuple[Links, Links]]:
@@ -173,7 +177,7 @@ def _folds(links: Links, side: int, folds: int, seed: int) -> Iterator[tuple[Lin
         yield links_of(np.setdiff1d(queries, queries[fold::folds])), links_of(queries[fold::folds])
 
 
-def _mark(searcher: Searcher, options: Options, truth: Links) -> _Marks:
+def _judged(searcher: Searcher, options: Options, truth: Links) -> _Judgements:
     snapshot = searcher.snapshot
     facing = np.s_[:, :: 1 if snapshot.number_of(options.source) == truth.sources[0] else -1]
     told = with_pivot_links(Links.between(snapshot.links, *truth.sources), snapshot.links).matches[facing]
@@ -186,7 +190,7 @@ def _mark(searcher: Searcher, options: Options, truth: Links) -> _Marks:
     # Of a query with only non-matches, nothing else is known: its other hits may be right.
     judged = (pairs >= 0) & ((wanted > 0)[:, None] | np.isin(pairs, pair_keys(*refuted.T)))
     left_out = len(truth.matches) - len(gold)
-    return _Marks(right[wanted > 0], wanted[wanted > 0], confidences[judged], right[judged], left_out)
+    return _Judgements(right[wanted > 0], wanted[wanted > 0], confidences[judged], right[judged], left_out)
 
 
 def _new_hits(searcher: Searcher, options: Options, rows: Ints, told: Ints) -> tuple[Ints, Floats]:
@@ -200,12 +204,14 @@ def _new_hits(searcher: Searcher, options: Options, rows: Ints, told: Ints) -> t
     return pairs[kept], (ranked.scores if options.score == "blda" else ranked.probabilities)[kept]
 
 
-def _pooled(marks: Sequence[_Marks], options: Options, trial: Trial, notes: Sequence[str]) -> Evaluation:
+def _pooled(
+    parts: Sequence[_Judgements], options: Options, asked: EvaluationOptions, notes: Sequence[str]
+) -> Evaluation:
     right, wanted, confidences, verdicts = (
-        np.concatenate([getattr(each, name) for each in marks])
+        np.concatenate([getattr(each, name) for each in parts])
         for name in ("right", "wanted", "confidences", "verdicts")
     )
-    left_out = sum(each.left_out for each in marks)
+    left_out = sum(each.left_out for each in parts)
     if not len(wanted):
         raise InputError(
             f"The index already knows all {left_out:,} of these links, directly or through a third source, "
@@ -217,5 +223,5 @@ def _pooled(marks: Sequence[_Marks], options: Options, trial: Trial, notes: Sequ
             f"Left out {left_out:,} links that the index already knows, as they would flatter it.",
         ]
     curve = Curve.of(confidences, verdicts, int(wanted.sum()))
-    trial = replace(trial, source=options.source, target=options.target)
-    return Evaluation(trial, Ranking(right, wanted), curve, left_out, tuple(notes))
+    asked = replace(asked, source=options.source, target=options.target)
+    return Evaluation(asked, Ranking(right, wanted), curve, left_out, tuple(notes))

@@ -7,10 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from cst_core.combined.signals.content import SHARED_WORDS
 
 from cst_core.arrays import Floats, Ints, Mask, Sparse
 from cst_core.corpus import Links, pair_keys, with_pivot_links
+from cst_core.ranking.signals.likelihood import WORD_VECTOR
+from cst_core.retrieval.vectors import restored
 from cst_core.sparse import strongest, unit_length
 from cst_indexer.errors import InputError
 from cst_indexer.sources.source import Source
@@ -113,8 +114,9 @@ def choose(
     targets, chances = _unlabelled_hits(matcher, rows, labelled)
     if among is not None:
         targets[~np.isin(rows, among)] = -1
-    words = snapshot.embeddings[asking].contents[other].sparse[SHARED_WORDS]
-    queries, ranks = _questions(targets >= 0, chances, words[rows], words[linked], count)
+    store = matcher.ranker.own_space.vectors
+    words = (restored(store.vectors(each, [WORD_VECTOR])[WORD_VECTOR]) for each in (rows, linked))
+    queries, ranks = _questions(targets >= 0, chances, *words, count)
     pairs = np.column_stack([rows[queries], targets[queries, ranks]])
     return Sheet((matcher.source, matcher.target), pairs, chances[queries, ranks])
 

@@ -4,15 +4,15 @@ import ir_measures
 import pytest
 
 import cst_search
-from cst_query.evaluation import Trial, cross_validate, evaluate
+from cst_query.evaluation import EvaluationOptions, cross_validate, evaluate
 from cst_search import InputError
 from tests.examples import JARGON, LANGUAGES, cst, cst_rows, documents, pairs
 
 HELDOUT = JARGON / "heldout.tsv"
 
 
-def figures(index, *links, **trial):
-    return evaluate(index.searcher, links, Trial(**trial)).figures
+def figures(index, *links, **options):
+    return evaluate(index.searcher, links, EvaluationOptions(**options)).figures
 
 
 def command(*arguments):
@@ -50,7 +50,7 @@ def test_the_threshold_gives_the_wanted_precision_in_a_search(jargon):
 
 
 def test_known_links_are_left_out_and_counted(jargon):
-    mixed = evaluate(jargon.searcher, [HELDOUT, JARGON / "links.tsv"], Trial())
+    mixed = evaluate(jargon.searcher, [HELDOUT, JARGON / "links.tsv"], EvaluationOptions())
     assert mixed.figures == figures(jargon, HELDOUT) | {"links left out": len(pairs(JARGON / "links.tsv"))}
     assert "already knows" in mixed.notes[-1]
 
@@ -77,7 +77,7 @@ def test_a_non_match_judges_only_its_own_pair(languages):
     wrong = languages.search("ko", id=first[0], k=3)[2].target
     rows = [{"ko": ko, "en": en, "label": 1} for ko, en in gold]
     plain, refuting = (
-        evaluate(languages.searcher, [links], Trial())
+        evaluate(languages.searcher, [links], EvaluationOptions())
         for links in (rows, [*rows, {"ko": first[0], "en": wrong, "label": 0}])
     )
     assert refuting.figures["MAP"] == plain.figures["MAP"]
@@ -103,7 +103,7 @@ def test_cross_validation_scores_every_link_once_and_leaves_the_index_alone(jarg
 def test_cross_validation_cannot_find_links_that_mean_nothing(languages):
     korean, english = zip(*pairs(), strict=True)
     shuffled = [*zip(korean, random.Random(0).sample(english, len(english)), strict=True)]
-    assert cross_validate(languages.searcher, 2, [shuffled], Trial()).figures["MAP"] < 0.3
+    assert cross_validate(languages.searcher, 2, [shuffled], EvaluationOptions()).figures["MAP"] < 0.3
 
 
 @pytest.mark.parametrize(

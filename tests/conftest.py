@@ -5,6 +5,7 @@ import os
 import pytest
 
 import cst_search
+from tests.shops import links, listings
 from tests.examples import JARGON, LANGUAGES
 
 
@@ -26,3 +27,8 @@ def languages(tmp_path_factory):
 def jargon(tmp_path_factory):
     sources = [JARGON / "papers.csv", JARGON / "patents.csv"]
     return cst_search.build(sources, JARGON / "links.tsv", path=tmp_path_factory.mktemp("jargon"))
+
+
+@pytest.fixture(scope="session")
+def shops(tmp_path_factory):
+    return cst_search.build(listings(400), links(range(150)), path=tmp_path_factory.mktemp("shops"))

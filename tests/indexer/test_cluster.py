@@ -46,13 +46,13 @@ def cluster(tmp_path):
 
 def test_a_cluster_gives_one_machines_hits_even_when_a_worker_dies(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(sampling, "MOST_DOCUMENTS", 45)  # so that some documents are embedded after training
-    monkeypatch.setattr("indexer.building.assembly._BATCH", 5)
+    monkeypatch.setattr("cst_indexer.building.assembly._BATCH", 5)
     monkeypatch.setattr(matching, "_BATCH", 8)
     alone = cst_search.build(SOURCES, LANGUAGES / "links.tsv", path=tmp_path / "alone")
     victims = [*cluster.run(os.getpid).values()][:1]
 
     def kill_a_worker(label, done, total):
-        if label == "Embedding ko" and victims:
+        if label == "Encoding ko" and victims:
             os.kill(victims.pop(), signal.SIGKILL)
 
     address = cluster.scheduler.address
@@ -67,7 +67,7 @@ def test_a_cluster_gives_one_machines_hits_even_when_a_worker_dies(cluster, tmp_
 def test_a_scheduler_that_is_not_there_is_a_clear_error(languages, monkeypatch):
     import socket
 
-    monkeypatch.setattr("indexer.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("cst_indexer.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

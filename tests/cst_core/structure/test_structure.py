@@ -4,14 +4,13 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from cst_core.corpus import no_pairs
-from cst_core.structure import Network, assign, factor_graph, walk
-from cst_core.structure.agreement import agreement
-from cst_core.structure.assignment import BID_STEP, LEAST_ALONE
+from cst_core.corpus import Links, no_pairs
+from cst_core.ranking.graph import LINKED_ALIKE, Graph, Known, undirected
+from cst_core.structure import assign, factor_graph, walk
+from cst_core.structure.assignment import LEAST_ALONE
 from cst_core.structure.factors import exclusive_marginals
-from cst_core.structure.network import neighbours
 from cst_core.structure.random_walk import RESTART, transitions
-from cst_core.workers import ONE_THREAD, Workers
+from cst_core.workers import Workers
 
 COUNT, KNOWN = 300, 100
 EVERY_QUERY = np.arange(COUNT, dtype=np.int32)
@@ -29,7 +28,7 @@ def twin_sources(alike=True):
     rows = ((EVERY_QUERY[:, None] + offsets) % COUNT).astype(np.int32)
     rows[::2, -1] = -1
     logits = (random.normal(size=rows.shape) + 1.5 * (np.arange(10) == 0)).astype(np.float32)
-    return rows, logits, Network(*citations, np.column_stack([EVERY_QUERY[:KNOWN]] * 2))
+    return rows, logits, Known.of(0, Links((0, 1), np.column_stack([EVERY_QUERY[:KNOWN]] * 2)), citations)
 
 
 def accuracy(scores):
@@ -37,40 +36,40 @@ def accuracy(scores):
 
 
 def test_local_push_agrees_with_the_exact_walk():
-    rows, logits, network = twin_sources()
+    rows, logits, known = twin_sources()
     probabilities = softmax(logits, axis=1)
-    steps = transitions(rows, probabilities, network).toarray()
+    steps = transitions(rows, probabilities, known).toarray()
     exact = RESTART * np.linalg.inv(np.eye(2 * COUNT) - (1 - RESTART) * steps)[:COUNT, COUNT:]
 
-    shares = walk(rows, probabilities, network, EVERY_QUERY)
+    shares = walk(rows, probabilities, known, EVERY_QUERY)
 
     assert shares == pytest.approx(np.take_along_axis(exact, rows, axis=1) * (rows >= 0), abs=2e-4)
     assert accuracy(shares) > accuracy(logits)
 
 
 def test_a_walk_is_the_same_alone_and_on_two_threads():
-    rows, logits, network = twin_sources()
-    together = walk(rows, softmax(logits, axis=1), network, EVERY_QUERY, Workers(2))
-    alone = walk(rows, softmax(logits, axis=1), network, EVERY_QUERY[[280, 7]])
+    rows, logits, known = twin_sources()
+    together = walk(rows, softmax(logits, axis=1), known, EVERY_QUERY, Workers(2))
+    alone = walk(rows, softmax(logits, axis=1), known, EVERY_QUERY[[280, 7]])
     assert np.array_equal(alone, together[[280, 7]])
 
 
 def test_agreement_is_its_dense_formula():
-    rows, _, network = twin_sources()
-    links = neighbours(network.query_citations), neighbours(network.target_citations)
-    ours, theirs, beliefs = (matrix.toarray() for matrix in (*links, network.known()))
-    rarity = np.log1p(COUNT / (1 + theirs.sum(axis=0)))
-    carried = ours @ beliefs * rarity
-    norms = np.sqrt(np.outer(1 + carried.sum(axis=1), 1 + theirs @ (rarity * beliefs.sum(axis=0))))
-    expected = np.take_along_axis(carried @ theirs.T / norms, rows, axis=1) * (rows >= 0)
-    assert agreement(rows, network.known(), *links, ONE_THREAD) == pytest.approx(expected, abs=1e-5)
+    rows, _, known = twin_sources()
+    ours, theirs = (undirected(each).toarray() for each in known.citations)
+    rarity = (1 + np.log((1 + COUNT) / (1 + theirs.sum(axis=0)))) * known.partners
+    carried, held = ours @ known.matches.toarray() * rarity, theirs * rarity
+    lengths = np.outer(np.linalg.norm(carried, axis=1), np.linalg.norm(held, axis=1))
+    expected = np.take_along_axis(carried @ held.T / np.maximum(lengths, 1e-9), rows, axis=1) * (rows >= 0)
+    agreement = Graph(known, 0 * known.matches).agreement(LINKED_ALIKE)
+    assert agreement.cosines(EVERY_QUERY, rows) == pytest.approx(expected, rel=1 / 30)  # weights are bytes
 
 
 @pytest.mark.parametrize("one_to_one", [True, False])
 @pytest.mark.parametrize("with_text", [True, False])
 def test_matching_neighbours_find_the_partner(one_to_one, with_text):
-    rows, logits, network = twin_sources()
-    marginals = factor_graph(rows, logits if with_text else None, network, one_to_one=one_to_one)
+    rows, logits, known = twin_sources()
+    marginals = factor_graph(rows, logits if with_text else None, known, one_to_one=one_to_one)
     assert accuracy(logits) < 0.6
     assert np.mean(marginals[KNOWN:, 0] > 0.5) > 0.95
     assert (marginals[:KNOWN, 0] == 1).all()
@@ -78,15 +77,15 @@ def test_matching_neighbours_find_the_partner(one_to_one, with_text):
 
 
 def test_links_that_mean_nothing_do_no_harm():
-    rows, logits, network = twin_sources(alike=False)
-    assert accuracy(factor_graph(rows, logits, network, one_to_one=False)) > accuracy(logits) - 0.03
+    rows, logits, known = twin_sources(alike=False)
+    assert accuracy(factor_graph(rows, logits, known, one_to_one=False)) > accuracy(logits) - 0.03
 
 
 @pytest.mark.parametrize("one_to_one", [True, False])
 def test_without_links_or_known_matches_the_score_stands(one_to_one):
     empty = csr_array((2, 2), dtype=np.float32)
     rows, logits = np.array([[1], [-1]], np.int32), np.array([[np.log(3)], [-np.inf]], np.float32)
-    marginals = factor_graph(rows, logits, Network(empty, empty, no_pairs()), one_to_one=one_to_one)
+    marginals = factor_graph(rows, logits, Known(empty, empty, (empty, empty)), one_to_one=one_to_one)
     assert marginals.ravel() == pytest.approx([0.75, 0])
 
 
@@ -102,7 +101,7 @@ def test_assignment_keeps_known_pairs_and_leaves_the_unmatched_alone():
     assert assign(rows, probabilities, np.array([[4, 3]], np.int32)).tolist() == [1, 0, -1, -1, 3]
 
 
-def test_the_auction_finds_the_best_assignment():
+def test_the_assignment_is_the_best_one():
     rows, logits, _ = twin_sources()
     probabilities = softmax(np.where(rows < 0, -np.inf, 3 * logits), axis=1)
     gains = np.zeros((COUNT, COUNT + 1))  # row -1 lands in the last column
@@ -112,4 +111,4 @@ def test_the_auction_finds_the_best_assignment():
 
     assert np.bincount(partners[partners >= 0]).max() == 1
     best = gains[linear_sum_assignment(gains, maximize=True)].sum()
-    assert gains[EVERY_QUERY, partners].sum() == pytest.approx(best, abs=COUNT * BID_STEP)
+    assert gains[EVERY_QUERY, partners].sum() == pytest.approx(best, rel=1e-5)

@@ -1,10 +1,13 @@
 import codecs
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import cst_search
+from cst_core.retrieval.segments import positions
 from cst_indexer.building import sampling
+from cst_indexer.stores import approximate
 from cst_search import InputError
 from tests.examples import JARGON, LANGUAGES, documents, pairs
 from tests.shared_data import DATA, needs_data
@@ -90,7 +93,7 @@ def test_a_sample_keeps_both_ends_of_the_links(monkeypatch):
     monkeypatch.setattr(sampling, "MOST_DOCUMENTS", 100)
     matches = np.stack([np.arange(500), np.arange(500)[::-1] * 2], axis=1)
     rows = sampling.training_rows([1000, 1000], [Links((0, 1), matches)], seed=0)
-    places = [sampling.positions(each, 1000) for each in rows]
+    places = [positions(each, 1000) for each in rows]
     assert [len(each) for each in rows] == [100, 100]
     assert len(sampling.renumbered(Links((0, 1), matches), places).matches) >= 80
 
@@ -121,15 +124,13 @@ def test_shop_listings_as_their_authors_saved_them_need_no_options(tmp_path):
 def test_a_large_collection_takes_the_approximate_path_to_the_same_best_hits(
     languages, tmp_path, monkeypatch
 ):
-    for limit in (
-        "stores.lookup.EXACT_UP_TO",
-        "stores.lookup.NARROW",
-        "building.assembly._FEW_TARGETS",
-        "building.assembly._FEW_QUERIES",
-    ):
-        monkeypatch.setattr(f"cst_indexer.{limit}", 10)
+    monkeypatch.setattr(approximate, "INDEXED_FROM", 10)
+    monkeypatch.setattr(approximate, "NARROW", 10)
+    for name in ("ANSWERING", "ANSWERING_DENSE", "PRECOMPUTING"):
+        monkeypatch.setattr(approximate, name, replace(getattr(approximate, name), exact_up_to=10))
     index = cst_search.build(sources(), pairs(), path=tmp_path)
-    assert all(lookup.shortlister for lookup in index.searcher.snapshot.lookups.values())
+    (segment,) = index.searcher.snapshot.vectors[0].segments
+    assert all(space.faiss for space in segment.content.values())
     for score in ("combined", "blda"):
         found, exact = (
             [hit.target for hit in each.match("ko", k=1, score=score)] for each in (index, languages)

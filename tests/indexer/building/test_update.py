@@ -36,9 +36,9 @@ def test_only_new_and_changed_documents_are_projected(workspace, monkeypatch):
         hit["target"]: hit["score"] for hit in search(workspace, "--id", "ko-101", "--score", "cst", "-k", 99)
     }
     workspace.write("en", [changed | {"text": rest[0]["text"]}, *rest, deleted | {"id": "a-new-one"}])
-    projected, embed = [], Model.embed
+    projected, encode = [], Model.encode
     monkeypatch.setattr(
-        Model, "embed", lambda *arguments: projected.extend(arguments[2]) or embed(*arguments)
+        Model, "encode", lambda *given: projected.extend(given[2].cells["title"]) or encode(*given)
     )
 
     assert workspace.update()["sources"]["en"] == {"documents": 60, "added": 1, "changed": 1, "deleted": 1}

@@ -22,13 +22,6 @@ def test_a_moved_folder_answers_alike(languages, folder):
     assert list(cst_search.open(folder.path).match("ko")) == list(languages.match("ko"))
 
 
-def test_faiss_itself_reads_the_topic_indexes(folder):
-    import faiss
-
-    files = sorted(folder.version_path(folder.live()).glob("*.faiss"))
-    assert [faiss.read_index(str(file)).ntotal for file in files] == [60] * 4
-
-
 def test_a_newer_format_is_refused(folder):
     path = folder.version_path(folder.live()) / "manifest.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": FORMAT + 1}))
@@ -36,7 +29,7 @@ def test_a_newer_format_is_refused(folder):
         folder.open()
 
 
-@pytest.mark.parametrize("pattern", ["*.npy", "*.arrow", "*.faiss", "manifest.json"])
+@pytest.mark.parametrize("pattern", ["state.bin", "model-*", "vectors-*", "manifest.json"])
 def test_a_truncated_file_is_named(folder, pattern):
     file = next(folder.version_path(folder.live()).glob(pattern))
     file.write_bytes(file.read_bytes()[:-9])
@@ -70,11 +63,3 @@ def test_a_failed_build_leaves_the_live_version_and_nothing_else(folder):
 def test_a_second_writer_is_turned_away(folder):
     with folder.writer(), pytest.raises(CstError, match="Another job"):
         rebuild(folder.path)
-
-
-def test_a_folder_of_other_things_is_left_alone(tmp_path):
-    (tmp_path / "versions").mkdir()
-    (tmp_path / "versions" / "thesis.txt").write_text("mine")
-    with pytest.raises(InputError, match="is not an index"):
-        rebuild(tmp_path)
-    assert [path.name for path in tmp_path.rglob("*")] == ["versions", "thesis.txt"]

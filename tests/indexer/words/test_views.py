@@ -2,17 +2,18 @@ import unicodedata
 
 import pytest
 
-from cst_core import views
+from cst_core.ranking import records as views
 from cst_indexer.words.splitting import text_of
-from cst_indexer.words.views import views_of
+from cst_indexer.words.views import VIEWS, Texts
 
 
 def terms(text, title=""):
+    texts = Texts([title], [text], {}, None)
     return {
         view: [
             text_of(spans.characters[start:end]) for start, end in zip(spans.starts, spans.ends, strict=True)
         ]
-        for view, spans in views_of([title], [text]).items()
+        for view, spans in zip(VIEWS, map(texts.view, VIEWS), strict=True)
     }
 
 
@@ -20,7 +21,7 @@ def test_a_title_is_the_first_line_of_the_text():
     assert terms("A temple in Kyoto.", title="Golden Pavilion") == terms(
         "Golden Pavilion\nA temple in Kyoto."
     )
-    assert terms("Golden Pavilion\nA temple in Kyoto.")[views.TITLE_STEMS] == ["golde", "pavil"]
+    assert terms("Golden Pavilion\nA temple in Kyoto.")[views.TITLE] == ["golden", "pavilion"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import pytest
 import cst_search
 from cst_indexer.folder.versions import Folder, Writer
 from cst_indexer.servers.store import store_for
-from cst_indexer.stores.local import LocalStore
+from cst_indexer.stores.spaces import folder_store
 from cst_query.serving import LiveIndex
 from tests.contract.servers import new_alias
 from tests.examples import LANGUAGES, cst, documents, write_documents
@@ -73,7 +73,7 @@ def test_a_version_that_hangs_while_it_opens_holds_up_no_request(served):
 
     def hanging(snapshot):
         assert snapshot.version == new or released.wait(60)
-        return LocalStore(snapshot)
+        return folder_store
 
     live = LiveIndex(folder, hanging)
     Writer(folder).activate(old)
@@ -105,7 +105,6 @@ def test_a_replaced_version_leaves_no_searcher_and_no_socket(served):
 @pytest.mark.skipif(
     sys.platform != "linux", reason="it reads the server's mappings, as only Linux shows them"
 )
-@pytest.mark.xfail(reason="a version of format 1 holds hundreds of files, and a cycle keeps them")
 @pytest.mark.parametrize("served", [256], indirect=True)
 def test_fifty_updates_leave_descriptors_mappings_and_memory_flat(served, tmp_path):
     folder, client = served

@@ -1,0 +1,41 @@
+import pytest
+
+from cst_search import InputError
+from tests.examples import cst_rows, documents, pairs
+
+
+def test_by_likeness_a_taken_target_is_not_held_back(languages):
+    korean = documents("ko")[7]
+    by_id = languages.search("ko", id=korean["id"], similar=True, k=60)
+    typed = languages.search("ko", text=f"{korean['title']}\n{korean['text']}", similar=True, k=60)
+    assert [hit.score for hit in by_id] == sorted((hit.score for hit in by_id), reverse=True)
+    taken = {english for ko, english in pairs() if ko != korean["id"]}
+    assert taken & {hit.target for hit in by_id[:5]}
+    assert by_id[0].target == typed[0].target
+
+
+@pytest.mark.parametrize("score", ["combined", "cst", "blda"])
+def test_within_one_source_a_document_finds_others_of_its_subject(languages, score):
+    subjects = {row["id"]: row["subject"] for row in documents("en")}
+    hits = languages.match("en", to="en", similar=True, k=3, score=score)
+    assert len(hits) == 180 and all(hit.query != hit.target and hit.probability is None for hit in hits)
+    assert sum(subjects[hit.query] == subjects[hit.target] for hit in hits) > 90  # 27 by chance
+
+
+def test_within_one_source_texts_filters_and_same_work(languages):
+    within = {"to": "en", "similar": True}
+    assert languages.search("en", text="bulgogi beef", **within)[0].title == "Bulgogi"
+    for narrowed in ({"filter": "subject=food"}, {"same": "subject"}):
+        hits = languages.search("en", id="en-160", k=60, **within, **narrowed)
+        assert [hit.fields["subject"] for hit in hits] == ["food"] * 9
+
+
+def test_the_commands_take_it(languages):
+    options = languages.path, "--from", "en", "--to", "en", "--similar", "-k", 2
+    searched = cst_rows("search", *options, "--id", "en-135")
+    assert len(searched) == 2 and searched == cst_rows("match", *options)[:2]
+
+
+def test_it_is_refused_with_what_weighs_other_documents(languages):
+    with pytest.raises(InputError, match="likeness alone"):
+        languages.match("ko", similar=True, one_to_one=True)

@@ -90,7 +90,7 @@ class Pipeline:
         weights = self.direction.weights
         return {
             kind: Scorer(
-                signals_with(weights[kind], self.model.signals),
+                signals_with(weights[kind] | {BY_WORDS: kind != DOCUMENT}, self.model.signals),
                 weights[kind],
                 self.side,
                 self.targets.vectors,

@@ -67,7 +67,8 @@ class Snapshot:
             raise InputError(f"Say which source to search with --to: {', '.join(others)}.")
         if target == source and not similar:
             raise InputError(
-                f"Matches lie in another source than {source!r}: {', '.join(others)}. To search it, add --similar."
+                f"Matches lie in another source than {source!r}: {', '.join(others)}. "
+                "To search it, add --similar."
             )
         return first, self.number_of(target or others[0])
 

@@ -37,7 +37,7 @@ def _shrunk(before: int, after: int) -> bool:
 
 
 def quality_loss(old: Snapshot, new: Snapshot, retrained: bool) -> Iterator[str]:
-    """A new model shows its own held-out quality. An old one is probed with links, by the pairs' own scores."""
+    """A new model shows its held-out quality. An old one is probed with links, by the pairs' own scores."""
     for pair in old.model.pairs:
         names = " to ".join(old.sources[source].name for source in pair.sources)
         if not (successor := new.model.pair(*pair.sources)):

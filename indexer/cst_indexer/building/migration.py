@@ -1,17 +1,16 @@
-"""Opening a version of an older format or tokenizer: its documents, links and settings are read, and trained on again.
+"""Opening a version of an older format or tokenizer, by training again on its documents, links and settings.
 
 The result lies in a folder of its own inside the version's, which appears in one step. Nothing old is touched.
 """
 
-import shutil
-import tempfile
-from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from filelock import FileLock
 
 from cst_core.corpus import Links
 from cst_core.topics import TopicSettings
@@ -29,28 +28,28 @@ from cst_indexer.sources.source import Source
 
 def migrated(folder: Folder, version: Path, manifest: dict[str, Any]) -> Snapshot:
     """Where the index cannot be written to, the result lasts only as long as it is open."""
-    home = version / f"format-{FORMAT}-tokenizer-{words.VERSION}"
+    home, scratch = version / f"format-{FORMAT}-tokenizer-{words.VERSION}", version / "migrating"
     if not home.is_dir():
         try:
-            scratch = Path(tempfile.mkdtemp(prefix=".migrating-", dir=version))
-            scratch.chmod(version.stat().st_mode)
+            scratch.mkdir(exist_ok=True)
+            lock = FileLock(version / "migration.lock").acquire()
         except OSError:
-            scratch = Path(tempfile.mkdtemp(prefix="cst-migrating-"))
-        try:
-            collection, settings = (
-                _format_1(version, manifest["index"]) if manifest["format"] == 1 else _format_2(version)
-            )
-            draft = Draft(version.name, scratch)
-            draft.finish(assemble(draft, collection, settings, Workers()), manifest["previous"])
-            if scratch.parent != version:
-                return read_file(scratch / STATE)
-            with suppress(OSError):  # another process was first
+            with TemporaryDirectory(ignore_cleanup_errors=True) as elsewhere:
+                _rebuild(version, manifest, Path(elsewhere))
+                return read_file(Path(elsewhere, STATE))
+        with lock:
+            if not home.is_dir():  # else another process was first
+                _rebuild(version, manifest, scratch)
                 scratch.rename(home)
-            flush(version)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+                flush(version)
     folder.checked_manifest(home)
     return read_file(home / STATE)
+
+
+def _rebuild(version: Path, manifest: dict[str, Any], path: Path) -> None:
+    old = _format_1(version, manifest["index"]) if manifest["format"] == 1 else _format_2(version)
+    draft = Draft(version.name, path)
+    draft.finish(assemble(draft, *old, Workers()), manifest["previous"])
 
 
 def _format_2(version: Path) -> tuple[Collection, Settings]:

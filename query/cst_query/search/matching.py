@@ -52,14 +52,14 @@ class Matcher:
             raise InputError("--same and --rerank need a document's own fields and links. Search by --id.")
         ranked = self._by_content(typed(texts))
         silent = (ranked.rows[:, 0] < 0).any() and (not self.scope or self.scope.allowed.any())
-        note = f"No hits: no document has a word that is, or is spelt like, one of the text's. Try other words of {self.source.name}."
+        note = f"No hits: no word of the text is spelt like any document's. Try other words of {self.source.name}."
         return self._hits(texts, ranked, None, (note,) * bool(silent))
 
     def by_documents(self, documents: Source) -> Iterator[Hits]:
         """The hits of documents that the index does not hold, a batch at a time. The last has the notes."""
         if self.options.rerank or self.options.one_to_one:
             raise InputError(
-                "--rerank and --one-to-one weigh the index's own documents. Add these with `cst update` first."
+                "--rerank and --one-to-one weigh the index's own documents. Add these with `cst update`."
             )
         evidence, codes = (
             self.searcher.snapshot.model.evidence[self.ranker.direction[0]],

@@ -87,7 +87,7 @@ def test_a_kill_during_the_migration_loses_nothing(stored):
     assert subprocess.run([sys.executable, "-c", _KILLED, stored]).returncode == 9
     assert before.items() < contents(stored).items()
     assert_whole(cst_search.open(stored))
-    assert not [*stored.rglob(".migrating-*")]
+    assert not [*stored.rglob("migrating")]
 
 
 def test_it_can_be_updated_and_returned_to(stored):

@@ -1,11 +1,11 @@
 """One solver for all weights: a softmax over each example's choices, with a Gaussian prior."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from cst_core.arrays import Mask
 
 _MOST_STEPS, _TOLERANCE = 50, 0.003
-_UNLIKELY = 1e-6  # a choice that adds nothing to the curvature
 
 
 def logistic(logits: np.ndarray) -> np.ndarray:
@@ -23,36 +23,29 @@ def fit_softmax(
     """The most probable weights. An example with several right choices shares one vote among them."""
     means, spreads = prior
     usable = right.any(axis=1)
-    votes = (np.ones(len(right)) if importance is None else importance)[usable, None]
-    scaled, offsets = (features[usable] * spreads).astype(np.float32), offsets[usable]
-    flat, wanted = (
-        scaled.reshape(-1, len(means)),
-        votes * right[usable] / right[usable].sum(axis=1, keepdims=True),
-    )
+    offered = np.isfinite(offsets) & usable[:, None]
+    scaled, shifts, sizes = (features[offered] * spreads).astype(np.float32), offsets[offered], offered.sum(axis=1)[usable]
+    starts, votes = np.cumsum(sizes) - sizes, np.repeat((np.ones(len(right)) if importance is None else importance)[usable], sizes)
+    wanted = votes * right[offered] / np.repeat(right.sum(axis=1)[usable], sizes)
     centre, floors = means / spreads, least / spreads
+    weights = np.maximum(centre, floors)
+    if not len(sizes):
+        return weights * spreads
 
     def evaluate(weights: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss, and each choice's chance."""
-        logits = (flat @ weights.astype(np.float32)).reshape(offsets.shape) + offsets
-        logits -= logits.max(axis=1, keepdims=True)
-        odds = np.exp(logits)
-        totals = odds.sum(axis=1, keepdims=True)
-        surprise = (votes * np.log(totals)).sum() - (wanted * np.where(wanted > 0, logits, 0)).sum()
-        return surprise + np.square(weights - centre).sum() / 2, odds / totals
+        logits = scaled @ weights.astype(np.float32) + shifts
+        logits -= np.repeat(np.maximum.reduceat(logits, starts), sizes)
+        logits -= np.repeat(np.log(np.add.reduceat(np.exp(logits), starts)), sizes)
+        return np.square(weights - centre).sum() / 2 - wanted @ logits, np.exp(logits)
 
-    weights = np.maximum(centre, floors)
     loss, chances = evaluate(weights)
     for _ in range(_MOST_STEPS):  # Newton's method, in the weights that no floor holds back
-        gradient = (votes * chances - wanted).astype(np.float32).ravel() @ flat + weights - centre
-        expected = np.einsum("ec,ecw->ew", chances.astype(np.float32), scaled)
-        likely = np.nonzero(chances > _UNLIKELY)
-        centred = (scaled[likely] - expected[likely[0]]) * np.sqrt(votes * chances, dtype=np.float32)[likely][
-            :, None
-        ]
+        gradient = (votes * chances - wanted).astype(np.float32) @ scaled + weights - centre
+        expected = csr_array((chances.astype(np.float32), np.arange(len(chances)), np.append(starts, len(chances)))) @ scaled
+        centred = (scaled - np.repeat(expected, sizes, axis=0)) * np.sqrt(votes * chances, dtype=np.float32)[:, None]
         free, step = (weights > floors) | (gradient < 0), np.zeros(len(weights))
-        step[free] = np.linalg.solve(
-            (centred.T @ centred + np.eye(len(weights)))[np.ix_(free, free)], -gradient[free]
-        )
+        step[free] = np.linalg.solve((centred.T @ centred + np.eye(len(weights)))[np.ix_(free, free)], -gradient[free])
         before = loss
         for size in 0.25 ** np.arange(8):
             trial = np.maximum(weights + size * step, floors)

@@ -208,11 +208,12 @@ def _count_from(line: Floats, floor: np.float32) -> int:
 @kernel
 def lower_bound(ascending: np.ndarray, value: int, low: int, high: int) -> int:
     """The first place from `low` to `high` at which the value could stand."""
-    while low < high:
-        middle = (low + high) >> 1
-        below = ascending[middle] < value
-        low, high = (middle + 1 if below else low), (high if below else middle)
-    return low
+    place, size = np.uint64(low), np.uint64(high - low)
+    while size > 1:  # without a branch that depends on the data
+        half = size >> np.uint64(1)
+        place += half * np.uint64(ascending[place + half - np.uint64(1)] < value)
+        size -= half
+    return int(np.int64(place)) + (size > 0 and ascending[place] < value)
 
 
 def values_at(matrix: Sparse, rows: Ints, columns: Ints) -> Floats:

@@ -45,12 +45,11 @@ def best_first(pipeline: Pipeline, rows: Ints, top: Top, depth: int) -> Top:
 
 
 def _unopposed(pipeline: Pipeline, rows: Ints, top: Top) -> Floats:
-    """The scores by id before rivals have their say. A known non-match is no candidate."""
+    """The scores by id before rivals have their say."""
     weights = pipeline.direction.collection | {RIVALS: 0}
-    scores = top.scores + weighted_sum(
+    return top.scores + weighted_sum(
         pipeline.collection_features(pipeline.by_id(rows), top, top.rows, weights), weights
     )
-    return np.where(pipeline.known.labels(rows, top.rows) < 0, np.float32(-np.inf), scores)
 
 
 def uses_the_graph(pipeline: Pipeline) -> bool:
@@ -74,6 +73,7 @@ def believe(pipeline: Pipeline, heads: Top, workers: Workers) -> Pipeline:
     known, direction, rows = pipeline.known, pipeline.direction, np.arange(len(heads.rows), dtype=np.int32)
     batches = blocks(len(rows), 16 * _BATCH)
     scores = np.vstack(workers.map(lambda batch: _unopposed(pipeline, rows[batch], heads[batch]), batches))
+    scores[known.labels(rows, heads.rows) < 0] = -np.inf
     log_odds = np.where(known.linked[:, None], -np.inf, _against_no_partner(direction.sharpness * scores))
     claims = Claims.of(heads.rows, log_odds, len(pipeline.targets.vectors))
     opposed = direction.collection.get(RIVALS, 0) * claims.against(rows, heads.rows)

@@ -6,15 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from cst_core.arrays import Ints, Mask
 from cst_core.ranking.calibration import Calibration
 from cst_core.ranking.candidates import Beliefs
 from cst_core.ranking.model import Direction
 from cst_core.ranking.pipeline import DEPTH, Pipeline
 from cst_core.ranking.records import Sample, TypedQueries
-from cst_core.ranking.signals.signal import Features
+from cst_core.retrieval.segments import stack
+from cst_core.training.examples import Examples, fit_weights
 from cst_core.training.folds import FoldRun, with_translations
-from cst_core.training.weights import Examples
 from cst_core.workers import ONE_THREAD
 
 _MOST_DOCUMENTS = 600
@@ -22,7 +21,7 @@ _PARTNERED = 0.25
 
 
 def fit_typed(runs: Sequence[FoldRun], sample: Sample, direction: Direction, exclusive: float) -> Direction:
-    parts: dict[str, list[tuple[Features, Ints, Mask]]] = defaultdict(list)
+    parts: dict[str, list[Examples]] = defaultdict(list)
     wanted = _MOST_DOCUMENTS
     for run in runs:
         if run.tested and 2 * wanted > _MOST_DOCUMENTS:
@@ -31,8 +30,8 @@ def fit_typed(runs: Sequence[FoldRun], sample: Sample, direction: Direction, exc
                 parts[kind].append(_examples(pipeline, run, kind, typed))
             wanted -= len(rows)
     weights, calibrations = dict(direction.weights), dict(direction.calibrations)
-    for kind, examples in zip(parts, map(Examples.of, parts.values()), strict=True):
-        weights[kind] = examples.fit(weights[kind])
+    for kind, examples in zip(parts, map(stack, parts.values()), strict=True):
+        weights[kind] = fit_weights([examples], weights[kind], {}, 0)
         scores = examples.scores(weights[kind])
         calibrations[kind] = Calibration.fit(scores, scores, examples.right, np.ones_like(scores), exclusive)
     return replace(direction, weights=weights, calibrations=calibrations)
@@ -61,10 +60,10 @@ def _typed_pipeline(run: FoldRun, sample: Sample) -> Pipeline:
 
 def _examples(
     pipeline: Pipeline, run: FoldRun, kind: str, typed: TypedQueries
-) -> tuple[Features, Ints, Mask]:
+) -> Examples:
     query, scorer = pipeline.by_content(typed.records, kind), pipeline.scorers[kind]
     top = pipeline.retrieve(query, DEPTH).best(DEPTH)
     features = scorer.features(query, top.rows) | pipeline.collection_features(
         query, top, top.rows, scorer.weights
     )
-    return features, top.rows, run.right(typed.rows, top.rows)
+    return Examples.of(features, top, run.right(typed.rows, top.rows))

@@ -1,69 +1,27 @@
 """Each direction's weights: their defaults, and how the folds correct them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from cst_core.arrays import Floats, Ints, Mask
-from cst_core.logistic import fit_softmax
+from cst_core.arrays import Floats, Ints
 from cst_core.ranking import graph
 from cst_core.ranking.calibration import Calibration
 from cst_core.ranking.model import BY_ID, Direction
-from cst_core.ranking.pipeline import PARTNERS_WORDS, RIVALS, TAKEN
-from cst_core.ranking.scorer import DOCUMENT, KINDS, Scorer, weighted_sum
-from cst_core.ranking.signals.signal import Context, Features, Signal, Weights
+from cst_core.ranking.pipeline import PARTNERS_WORDS, RIVALS, TAKEN, Pipeline
+from cst_core.ranking.scorer import DOCUMENT, KINDS, Query, Scorer
+from cst_core.ranking.signals.signal import Context, Features, Signal
+from cst_core.retrieval.top import Top
+from cst_core.training.examples import Examples, fit_weights
 from cst_core.training.folds import FoldRun
 
-_SPREAD_SHARE, _COSINE_FLOOR, _LOGARITHM_FLOOR = (
-    0.4,
-    1.0,
-    0.3,
-)  # a prior's spread is a share of its mean, plus a floor
-_LOGARITHMS = {
-    RIVALS,
-    graph.POPULARITY,
-    graph.OFTEN_CITED,
-    graph.CO_PARTNERS,
-    graph.CITED_BY_LIKELY,
-    graph.PARTNER_OF_CITED,
-    "pair",
-}
-_NEGLIGIBLE = 0.02
+_PAIR = "pair"  # the score of the two records alone, as one feature
 _BARELY = 1e-3  # a weight that only says that its feature is in use
+_MOST_REFUTED = 3000  # queries
 
-
-@dataclass(frozen=True)
-class Examples:
-    """Held-out queries' candidates. All are [queries, k]."""
-
-    features: Features
-    listed: Mask
-    right: Mask
-
-    @classmethod
-    def of(cls, parts: Sequence[tuple[Features, Ints, Mask]]) -> "Examples":
-        features, rows, right = zip(*parts, strict=True)
-        listed = np.concatenate(rows) >= 0
-        return cls(
-            {name: np.concatenate([each[name] for each in features]) for name in features[0]},
-            listed,
-            np.concatenate(right) & listed,
-        )
-
-    def fit(self, defaults: Weights) -> dict[str, float]:
-        """Weights that rank the hidden partners first, and stay near their defaults where links say little."""
-        names = [name for name in defaults if name in self.features]
-        means = np.array([defaults[name] for name in names], float)
-        spreads = _SPREAD_SHARE * means + [
-            _LOGARITHM_FLOOR if name in _LOGARITHMS else _COSINE_FLOOR for name in names
-        ]
-        features = np.stack([self.features[name] for name in names], -1)
-        weights = fit_softmax(features, np.where(self.listed, 0, -np.inf), self.right, (means, spreads))
-        return dict(zip(names, np.where(weights < _NEGLIGIBLE, 0, weights).tolist(), strict=True))
-
-    def scores(self, weights: Weights) -> Floats:
-        return np.where(self.listed, weighted_sum(self.features, weights), np.float32(-np.inf))
+# These features are logarithms, which span more than a cosine does, so their priors are narrower.
+_FLOORS = dict.fromkeys((_PAIR, RIVALS, graph.POPULARITY, graph.OFTEN_CITED, graph.CO_PARTNERS, graph.CITED_BY_LIKELY, graph.PARTNER_OF_CITED), 0.3)
 
 
 def pair_defaults(signals: Sequence[Signal], kind: str, trust: float, brevity: float) -> dict[str, float]:
@@ -104,20 +62,14 @@ def default_direction(
 def fit_pair_weights(runs: Sequence[FoldRun], defaults: Direction) -> Direction:
     """Together with the features of the collection that follow from no score, so that each takes only its share."""
     wanted = defaults.weights[DOCUMENT]
-    plain = {
-        name: weight
-        for name, weight in defaults.collection.items()
-        if name not in (RIVALS, graph.CO_PARTNERS, graph.CITED_BY_LIKELY)
-    }
+    plain = {name: weight for name, weight in defaults.collection.items() if name not in (RIVALS, graph.CO_PARTNERS, graph.CITED_BY_LIKELY)}
 
-    def examples(run: FoldRun) -> tuple[Features, Ints, Mask]:
-        pipeline, rows = run.pipeline, run.shortlist.rows
+    def features(pipeline: Pipeline, query: Query, top: Top, rows: Ints) -> Features:
         signals = [signal for signal in pipeline.model.signals if wanted.keys() & signal.features]
-        features = Scorer(signals, wanted, pipeline.side, pipeline.targets.vectors).features(run.query, rows)
-        features |= pipeline.collection_features(run.query, run.shortlist, rows, plain)
-        return features, rows, run.right(run.rows[: run.tested], rows)
+        scorer = Scorer(signals, wanted, pipeline.side, pipeline.targets.vectors)
+        return scorer.features(query, rows) | pipeline.collection_features(query, top, rows, plain)
 
-    weights = Examples.of([*map(examples, runs)]).fit(wanted | plain)
+    weights = fit_weights(_examples(runs, features), wanted | plain, _FLOORS)
     return replace(
         defaults,
         weights=defaults.weights | {DOCUMENT: {name: weights[name] for name in wanted}},
@@ -125,33 +77,32 @@ def fit_pair_weights(runs: Sequence[FoldRun], defaults: Direction) -> Direction:
     )
 
 
-def fit_collection_weights(
-    runs: Sequence[FoldRun], direction: Direction, defaults: dict[str, float]
-) -> Direction:
+def fit_collection_weights(runs: Sequence[FoldRun], direction: Direction, defaults: dict[str, float]) -> Direction:
     """The pair's own score keeps its scale, which texts share."""
+    used = {name: max(weight, _BARELY) for name, weight in direction.collection.items()}
 
-    def examples(run: FoldRun) -> tuple[Features, Ints, Mask]:
-        top = run.shortlist
-        features = run.pipeline.collection_features(
-            run.query,
-            top,
-            top.rows,
-            defaults | {name: max(weight, _BARELY) for name, weight in direction.collection.items()},
-        )
-        return (
-            features | {"pair": np.where(top.rows >= 0, top.scores, 0)},
-            top.rows,
-            run.right(run.rows[: run.tested], top.rows),
-        )
+    def features(pipeline: Pipeline, query: Query, top: Top, rows: Ints) -> Features:
+        return pipeline.collection_features(query, top, rows, used) | {_PAIR: np.where(rows >= 0, top.scores, 0)}
 
-    weights = Examples.of([*map(examples, runs)]).fit(defaults | {"pair": 1.0})
-    sharpness = max(weights.pop("pair"), 0.25)
+    weights = fit_weights(_examples(runs, features), defaults | {_PAIR: 1.0}, _FLOORS)
+    sharpness = max(weights.pop(_PAIR), 0.25)
     weights |= {name: min(weights[name], 2 * defaults[name]) for name in (TAKEN, RIVALS) if name in weights}
-    return replace(
-        direction,
-        collection={name: weight / sharpness for name, weight in weights.items()},
-        sharpness=sharpness,
-    )
+    return replace(direction, collection={name: weight / sharpness for name, weight in weights.items()}, sharpness=sharpness)
+
+
+def _examples(runs: Sequence[FoldRun], features: Callable[[Pipeline, Query, Top, Ints], Features]) -> list[Examples]:
+    """The hidden queries of all runs, and the other queries' known non-matches in one."""
+    examples = []
+    for run in runs:
+        top = run.lists[: run.tested]
+        examples.append(Examples.of(features(run.pipeline, run.query, top, top.rows), top, run.right(run.rows[: run.tested], top.rows)))
+    pipeline, rows, top = runs[0].pipeline, runs[0].rows, runs[0].lists
+    refuted = pipeline.known.labels(rows, top.rows) < 0
+    if len(chosen := np.flatnonzero(refuted.any(axis=1) & ~np.isin(rows, np.concatenate([run.rows[: run.tested] for run in runs])))[:_MOST_REFUTED]):
+        top, listed = top[chosen], refuted[chosen]
+        found = Examples.of(features(pipeline, pipeline.by_id(rows[chosen]), top, np.where(listed, top.rows, np.int32(-1))), top, np.zeros_like(listed))
+        examples.append(replace(found, listed=listed, refuted=~found.refuted))
+    return examples
 
 
 def calibrate(runs: Sequence[FoldRun], direction: Direction, judged: Floats, exclusive: float) -> Direction:

@@ -12,7 +12,7 @@ from cst_core.kernel import kernel
 from cst_core.ranking.records import Records, Sample, column_view
 from cst_core.ranking.signals.signal import Context, Features, Signal, TermPair
 from cst_core.retrieval.vectors import LEVELS, Vectors, quantised
-from cst_core.sparse import Parts, parts, with_values
+from cst_core.sparse import Parts, lower_bound, parts, with_values
 
 RECORD = "record"
 """Stands for a column that holds the beginnings of all the others."""
@@ -154,10 +154,9 @@ def _overlaps(
 def _lacked(sought: Parts, row: int, held: Parts, other: int) -> tuple[float, float, float]:
     """The weight of a row's terms, the weight of those that the other row lacks, and the largest of these."""
     total = lacked = rarest = 0.0
-    at, end = held[0][other], held[0][other + 1]
+    first, end = held[0][other], held[0][other + 1]
     for entry in range(sought[0][row], sought[0][row + 1]):
-        while at < end and held[1][at] < sought[1][entry]:
-            at += 1
+        at = lower_bound(held[1], sought[1][entry], first, end)
         weight = LEVELS[sought[2][entry]]
         total += weight
         if at == end or held[1][at] != sought[1][entry]:

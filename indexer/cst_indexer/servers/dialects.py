@@ -1,5 +1,6 @@
 """All that differs between the two engines: the client, and three forms for vectors."""
 
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from ssl import SSLContext
@@ -86,6 +87,7 @@ class Elasticsearch(Dialect):
                 lasting = isinstance(error, library.SSLError | library.ConnectionTimeout)
                 raise Unreachable(next(iter(error.errors), error.message), not lasting) from None
 
+        weakref.finalize(send, client.close)
         return send
 
     def vector_field(self, dimensions: int, searchable: bool) -> Json:
@@ -131,6 +133,7 @@ class OpenSearch(Dialect):
             except library.TransportError as error:
                 return error.status_code, error.info or error.error
 
+        weakref.finalize(send, client.close)
         return send
 
     def vector_field(self, dimensions: int, searchable: bool) -> Json:

@@ -14,7 +14,7 @@ from cst_indexer.reading.kept import is_kept
 from cst_indexer.servers.address import Credentials
 from cst_indexer.servers.enriching import Enriched, Enrichment
 from cst_indexer.servers.source_index import SourceIndex, is_url
-from cst_indexer.snapshot import Snapshot
+from cst_indexer.sources.origin import Origin
 
 _FILE = "sources.json"
 _LONGEST_PAUSE = 366 * 24 * 3600
@@ -52,14 +52,14 @@ def enrich(
     folder: Folder, credentials: Credentials, workers: Workers, dry_run: bool = False, remove: bool = False
 ) -> tuple[Enriched, ...]:
     """Write our fields into the sources' indices, or remove them, and note this for `update`."""
-    if not _source_indices(folder.open(), credentials):
+    if not _source_indices(folder.open().origin, credentials):
         raise InputError(
             f"No source of {folder.path} is an index on a server. Give one to `cst index`, "
             "as NAME=es+https://HOST:PORT/INDEX or NAME=opensearch+https://HOST:PORT/INDEX."
         )
     with folder.writer():
         snapshot, checkpoints = folder.open(), _Checkpoints.of(folder)
-        sources = _source_indices(snapshot, credentials)
+        sources = _source_indices(snapshot.origin, credentials)
         if remove and not dry_run:  # first of all, so that even an index that is gone can be let go of
             replace(checkpoints, enriched={}).save(folder)
         enrichment = Enrichment(snapshot, sources, remove)
@@ -71,8 +71,8 @@ def enrich(
 def update(folder: Folder, request: nightly.Request, workers: Workers) -> Synced:
     """The nightly job. An index in which nothing was written since the last one is not read."""
     given = request.sources or {}
-    snapshot = folder.open()
-    remembered = _source_indices(snapshot, request.credentials)
+    origin = folder.open().origin
+    remembered = _source_indices(origin, request.credentials)
     sources = {name: source for name, source in remembered.items() if name not in given}
     states = {source.key: source.state() for source in sources.values()}
     seen = _Checkpoints.of(folder).digests
@@ -80,8 +80,8 @@ def update(folder: Folder, request: nightly.Request, workers: Workers) -> Synced
         if source.key in seen and seen[source.key][0] == states[source.key]:
             source.digest = seen[source.key][1]
     # Links that come with every source replace those from Python, but the caller gave no such sources.
-    if snapshot.origin and request.links and len(given) < len(given | sources) == len(snapshot.sources):
-        request = replace(request, links=(*filter(is_kept, snapshot.origin.links), *request.links))
+    if origin and request.links and len(given) < len(given | sources) == len(folder.open().sources):
+        request = replace(request, links=(*filter(is_kept, origin.links), *request.links))
     done = nightly.update(folder, replace(request, sources={**sources, **given}), workers)
     if not remembered:
         return Synced(**vars(done), enriched=())
@@ -125,7 +125,7 @@ def _keep_enriched(folder: Folder, credentials: Credentials, workers: Workers) -
     snapshot, checkpoints = folder.open(), _Checkpoints.of(folder)
     sources = {
         name: source
-        for name, source in _source_indices(snapshot, credentials).items()
+        for name, source in _source_indices(snapshot.origin, credentials).items()
         if source.key in checkpoints.enriched
     }
     try:
@@ -140,6 +140,6 @@ def _keep_enriched(folder: Folder, credentials: Credentials, workers: Workers) -
     return done
 
 
-def _source_indices(snapshot: Snapshot, credentials: Credentials) -> dict[str, SourceIndex]:
-    places = snapshot.origin.sources if snapshot.origin else {}
+def _source_indices(origin: Origin | None, credentials: Credentials) -> dict[str, SourceIndex]:
+    places = origin.sources if origin else {}
     return {name: SourceIndex(place, credentials) for name, place in places.items() if is_url(place)}

@@ -31,9 +31,11 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise CstError(
-            f"This needs the `{extra}` extra. In the project's folder: pip install '.[{extra}]'"
-        ) from error
+        raise missing_extra(extra) from error
+
+
+def missing_extra(extra: str) -> CstError:
+    return CstError(f"This needs the `{extra}` extra. In the project's folder: pip install '.[{extra}]'")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from benchmarks.papers.study import DEFAULTS, PUBLISHED, WORKERS, InnerProducts, Study
+from benchmarks.papers.study import PUBLISHED, WORKERS, InnerProducts, Study
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.corpus import WORDS, Corpus, pair_matrix
 from cst_core.metrics import Decisions, right_hits
@@ -102,7 +102,6 @@ METHODS: dict[str, Callable[[Deciders], Decisions]] = {
     "LFG": Deciders.lfg,
     "LFG+LDA": lambda fold: fold.lfg(lambda _: fold.study.lda),
     "LFG+CST": lambda fold: fold.lfg(lambda study: study.cst(_CROSS_LINGUAL)),
-    "LFG+default": lambda fold: fold.lfg(lambda study: study.cst(DEFAULTS)),
 }
 
 

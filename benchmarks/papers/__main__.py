@@ -6,6 +6,7 @@ Run: python -m benchmarks.papers ranking|deciding|sweeps TASK...
 import argparse
 from collections.abc import Iterator
 from dataclasses import astuple, replace
+from typing import Any
 
 from benchmarks.markdown import Row, print_table
 from benchmarks.papers import deciding, ranking
@@ -15,7 +16,7 @@ from cst_core.metrics import Decisions
 from cst_core.workers import one_blas_thread
 
 _FOLDS = 3
-_SWEEPS = {
+_SWEEPS: dict[str, tuple[str, list[Any]]] = {
     "topics": ("K", [10, 25, 50, 100]),
     "own_ratio": ("e1:e2", [1, 2, 4, 16]),
     "prior_strength": ("e2", [1, 10, 90]),

@@ -35,7 +35,7 @@ class InnerProducts:
     def scores(self, rows: Ints) -> Floats:
         """[rows, targets]."""
         products = self.queries[rows] @ self.targets.T
-        return (products.toarray() if sparse.issparse(products) else products) + np.float32(self.bias)
+        return (products if isinstance(products, np.ndarray) else products.toarray()) + np.float32(self.bias)
 
     def best(self, rows: Ints, k: int = DEPTH) -> Ints:
         """[rows, k] targets."""
@@ -95,7 +95,8 @@ class Study:
     def lda(self) -> InnerProducts:
         """Cosines from one LDA over both sources together. It sees no links."""
         model = train_blda([self._joined], [], PUBLISHED, WORKERS)
-        return InnerProducts(*(model.vectors(0, corpus.counts[WORDS], WORKERS) for corpus in self.corpora))
+        queries, targets = (model.vectors(0, corpus.counts[WORDS], WORKERS) for corpus in self.corpora)
+        return InnerProducts(queries, targets)
 
     @cached_property
     def rtm(self) -> InnerProducts:

@@ -158,7 +158,8 @@ class VariationalEm:
 
     def _agreement(self, upsilon: Floats) -> np.ndarray:
         """Equation 5 over all labelled pairs is γ times this: Σ l_dd′ · (Υ_d ∘ Υ_d′)."""
-        return np.sum(upsilon * multiply(self.labels, upsilon, self.workers), axis=0, dtype=np.float64) / 2
+        both_ways = upsilon * multiply(self.labels, upsilon, self.workers)
+        return np.asarray(both_ways.sum(axis=0, dtype=np.float64)) / 2
 
     def _log_priors(self, old: Posterior, log_theta: Floats, log_lambda: Floats) -> float:
         """Equation 4's terms E log p − E log q of θ and λ, and φ's smoothing as a prior."""

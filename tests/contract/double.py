@@ -2,7 +2,7 @@
 
 It refuses what Elasticsearch's documentation forbids and rewrites the forms that differ. So it shows that
 requests are well formed and mean the right thing, but not how Elasticsearch itself behaves. Unlike
-Elasticsearch, it does not throw where a script meets a document without its vector or scores below zero.
+Elasticsearch, it does not throw where a script meets a document without its vector.
 """
 
 import re
@@ -11,7 +11,7 @@ from dataclasses import replace
 from tests.contract.proxy import Proxy, refusal, rewritten
 
 _COMPATIBLE = re.compile(r"application/vnd\.elasticsearch\+(json|x-ndjson); ?compatible-with=(\d+)")
-_PRODUCT = "1 + dotProduct(params.vector, params.field)"
+_PRODUCT = "dotProduct(params.vector, params.field)"
 
 
 class Forbidden(Exception):
@@ -61,7 +61,7 @@ class ElasticsearchDouble(Proxy):
         demand(
             not {"sort", "rescore"} <= body.keys(), "Cannot use [sort] option in conjunction with [rescore]"
         )
-        return _clause(body, {"knn": self._knn, "script": _script})
+        return _clause(body, {"knn": self._knn, "script": _script, "highlight": _highlight})
 
     def _knn(self, form):
         only(form, "field", "query_vector", "k", "num_candidates", "filter")
@@ -98,11 +98,12 @@ def _field(field):
         field, "type", "element_type", "dims", "index", *(("similarity", "index_options") if indexed else ())
     )
     demand(1 <= field["dims"] <= 4096, "The number of dimensions should be in the range [1, 4096]")
-    if indexed:  # the defaults, cosine and quantised, would give other scores than are passed on
-        demand(field.get("similarity") == "max_inner_product", "the double knows only max_inner_product")
+    demand(field.get("element_type") == "byte", "the double knows only bytes")
+    if indexed:
+        demand(field.get("similarity") == "cosine", "the double knows only cosine")
         demand(field.get("index_options") == {"type": "hnsw"}, "the double knows only unquantised hnsw")
-    method = {"name": "hnsw", "engine": "lucene", "space_type": "innerproduct"}
-    return {"type": "knn_vector", "dimension": field["dims"], "method": method}
+    method = {"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil"}
+    return {"type": "knn_vector", "dimension": field["dims"], "data_type": "byte", "method": method}
 
 
 def _unindexed(field, path=()):
@@ -125,7 +126,14 @@ def _clause(form, rewrites):
 
 def _script(form):
     demand(form.get("lang", "painless") == "painless", "script_lang not supported")
-    demand(form["source"] == _PRODUCT, "the double knows only one script")
-    field, vector = form["params"]["field"], form["params"]["vector"]
-    params = {"field": field, "query_value": vector, "space_type": "innerproduct"}
-    return {"lang": "knn", "source": "knn_score", "params": params}
+    demand("innerProduct" not in form["source"], "Unknown call [innerProduct]")
+    vector = form.get("params", {}).get("vector", [])
+    demand(all(type(each) is int and -128 <= each <= 127 for each in vector), "a byte vector holds bytes")
+    return form | {
+        "source": form["source"].replace(_PRODUCT, "innerProduct(params.vector, doc[params.field])")
+    }
+
+
+def _highlight(form):
+    demand("max_analyzer_offset" not in form, "unknown field [max_analyzer_offset]")
+    return {key.replace("max_analyzed", "max_analyzer"): value for key, value in form.items()}

@@ -98,8 +98,8 @@ def _library(workspace, alias):
         snapshot = workspace.folder.open()
         theirs, ours = (
             list(
-                Matcher(Searcher(snapshot, store_for(snapshot, server), ONE_THREAD), Options("ko")).by_id(
-                    ["ko-101"]
+                Matcher(Searcher(snapshot, store_for(snapshot, server), ONE_THREAD), Options("ko")).by_text(
+                    ["태권도"]
                 )
             )
             for server in (alias.server, None)

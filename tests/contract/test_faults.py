@@ -99,7 +99,7 @@ def test_bad_loads_never_go_live_and_leave_nothing_behind(alias, proxy, update_f
     def halve_the_vectors(call):
         lines = call.lines
         for document in lines[1::2]:
-            document["vectors"] = {name: [x / 2 for x in v] for name, v in document["vectors"].items()}
+            document["scales"] = {name: scale / 2 for name, scale in document["scales"].items()}
         return proxy.forward(call.with_lines(lines))
 
     def drop_a_vector(call):
@@ -206,6 +206,6 @@ def test_a_search_that_some_shards_fail_gives_no_hits(pending, proxy, proxied):
         return rewritten(answer, body)
 
     on(proxy, "_msearch", fail_a_shard)
-    result = cst("search", pending.path, "--from", "ko", "--id", "ko-101", *proxied.options, status=1)
+    result = cst("search", pending.path, "--from", "ko", "--text", "태권도", *proxied.options, status=1)
     assert "did not finish a search" in result.stderr
     assert not result.stdout

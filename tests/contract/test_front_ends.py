@@ -72,8 +72,10 @@ def test_a_refusal_is_shown(news):
 
 
 def test_stored_related_documents(languages, news):
-    hits = cst_rows("search", languages.path, "--from", "ko", "--id", "ko-105")
-    assert [hit["id"] for hit in run(STORED, news)] == [hit["target"] for hit in hits]
+    hits = cst_rows("search", languages.path, "--from", "ko", "--id", "ko-105", "--similar")
+    related = [hit["id"] for hit in run(STORED, news)]
+    assert related[0] == languages.search("ko", id="ko-105")[0].target
+    assert set(related) == {hit["target"] for hit in hits}
 
 
 def test_live_related_documents(news):
@@ -91,5 +93,6 @@ def test_a_request_with_the_front_ends_own_clause(languages, news):
     with serving(languages.path, *news.options) as client:
         found = ids(run(FULL, news, CST=str(client.base_url).rstrip("/")))
     hits = languages.search("ko", text="태권도 무술", filters=["subject=sport"])
-    assert found[:3] == [hit.target for hit in hits[:3]]
+    assert found[0] == hits[0].target
+    assert found == [hit.target for hit in hits if hit.target in found]
     assert {ENGLISH[id]["subject"] for id in found} == {"sport"}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from cst_core.workers import ONE_THREAD
-from cst_indexer.servers.store import ServerStore
+from cst_indexer.servers.store import store_for
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options
 from cst_query.search.searcher import Searcher
@@ -41,7 +41,7 @@ def test_update_republishes_with_the_same_shards_and_rollback_returns(workspace,
     cst("publish", workspace.path, *alias.options, "--shards", 2, "--replicas", 0)
     first, version = alias.live(), workspace.folder.live()
     assert workspace.update()["published"] == [
-        {"url": alias.server.url, "alias": alias.name, "index": first, "moved": False}
+        {"url": alias.server.url, "alias": alias.name, "index": first, "moved": False, "sent": 0}
     ]
 
     workspace.edit(night=1)
@@ -84,18 +84,18 @@ def test_every_alias_follows_until_it_is_forgotten(workspace, alias):
 def test_an_open_index_outlives_republishing(workspace, alias):
     cst("publish", workspace.path, *alias.options)
     snapshot = workspace.folder.open()
-    matcher = Matcher(Searcher(snapshot, ServerStore(alias.server, snapshot), ONE_THREAD), Options("ko"))
-    before = list(matcher.by_id(["ko-101"]))
+    matcher = Matcher(Searcher(snapshot, store_for(snapshot, alias.server), ONE_THREAD), Options("ko"))
+    before = list(matcher.by_text(["태권도"]))
     for _ in range(2):
         cst("publish", workspace.path, *alias.options)
-    assert list(matcher.by_id(["ko-101"])) == before
+    assert list(matcher.by_text(["태권도"])) == before
     workspace.edit(night=0)
     workspace.update()
-    assert list(matcher.by_id(["ko-101"])) == before
+    assert list(matcher.by_text(["태권도"])) == before
 
 
 @pytest.mark.parametrize("options", [(), ("--same", "subject")])
-def test_stored_related_documents_are_what_a_search_by_id_finds(tmp_path, alias, options):
+def test_related_documents_are_the_partner_and_then_the_neighbours(tmp_path, alias, options):
     workspace = Workspace(tmp_path, *options)
     cst("publish", workspace.path, *alias.options)
     stored = {
@@ -103,15 +103,29 @@ def test_stored_related_documents_are_what_a_search_by_id_finds(tmp_path, alias,
         for hit in alias.ask("GET", f"{alias.name}/_search?size=200")["hits"]["hits"]
     }
     for source, target in (("ko", "en"), ("en", "ko")):
-        hits = cst_rows("match", workspace.path, "--from", source)
+        partners = cst_rows("match", workspace.path, "--from", source, "--min-probability", 0.5)
+        hits = [*partners, *cst_rows("match", workspace.path, "--from", source, "--similar")]
         for document in documents(source):
+            wanted = {hit["target"]: hit for hit in hits if hit["query"] == document["id"]}
             assert stored[document["id"]][target] == [
                 {
                     "id": hit["target"],
                     "title": hit["title"],
-                    "probability": pytest.approx(hit["probability"], abs=1e-3),
+                    "probability": pytest.approx(hit["probability"], abs=0.006),
                     "known": hit["known"],
                 }
-                for hit in hits
-                if hit["query"] == document["id"]
+                for hit in [*wanted.values()][:10]
             ]
+
+
+def test_an_index_of_another_format_answers_front_ends_until_the_next_update(workspace, alias):
+    cst("publish", workspace.path, *alias.options)
+    old = alias.live()
+    mark = {"format": 1, "index": old, "alias": alias.name, "version": workspace.folder.live(), "vectors": []}
+    alias.ask("PUT", f"{old}/_mapping", {"_meta": {"cst-search": mark}})
+    search = "search", workspace.path, "--from", "ko", "--text", "태권도", *alias.options
+    error = cst(*search, status=1).stderr
+    assert "published by another release" in error and "Run `cst publish` again" in error
+    assert alias.live() == old
+    assert workspace.update()["published"][0]["moved"]
+    assert cst_rows(*search)

@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 
 import cst_search
+from cst_core.retrieval.store import Scope
 from cst_core.workers import ONE_THREAD
 from cst_indexer.folder.versions import Folder
-from cst_indexer.scoring import SCORES, all_scorers, scorer_for
+from cst_indexer.rankers import SCORES, ranker_for
 from cst_indexer.servers import layout
 from cst_indexer.servers.dialects import DIALECTS
 from cst_indexer.servers.publishing import publish
-from cst_indexer.servers.store import ServerStore, answers, store_for
-from cst_indexer.sources.filters import Condition
+from cst_indexer.servers.store import store_for
+from cst_indexer.sources.filters import Condition, meeting
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options
 from cst_query.search.searcher import Searcher
@@ -77,23 +78,32 @@ def searcher(request, folder):
         yield Searcher(snapshot, store_for(snapshot, alias.server), ONE_THREAD)
 
 
-def all_scores(scorer, queries):
-    """[queries, targets], by plain matrix products."""
-    dense = sum(block @ scorer.targets.dense[name].T for name, block in queries.dense.items())
-    sparse = sum((block @ scorer.targets.sparse[name].T).toarray() for name, block in queries.sparse.items())
-    return np.where(scorer.eligible, dense + sparse, -np.inf)
+def scanned(space, queries, count, k, scope):
+    """The best k, by scoring every pair."""
+    rows = np.tile(np.where(scope.allowed, np.arange(len(space.source)), -1).astype(np.int32), (count, 1))
+    if scope.blocks:
+        rows[scope.blocks[0][:, None] != scope.blocks[1]] = -1
+    return space.vectors.score(queries, rows).best(k)
 
 
 def found(searcher, **options):
     return Matcher(searcher, Options("ko", "en", **options)).by_id(["ko-101"])
 
 
-def test_the_best_hits_are_those_of_a_full_scan(searcher):
-    for scorer in all_scorers(searcher.snapshot):
-        queries = scorer.by_id(np.flatnonzero(scorer.askable)[:6])
-        top, scores = searcher.store.top(scorer, queries, 5, (), ONE_THREAD), all_scores(scorer, queries)
-        np.testing.assert_allclose(top.scores, -np.sort(-scores)[:, :5], atol=1e-3)
-        np.testing.assert_allclose(top.scores, np.take_along_axis(scores, top.rows, 1), atol=1e-3)
+@pytest.mark.parametrize("score", SCORES)
+def test_the_best_hits_are_those_of_a_full_scan(searcher, score):
+    for names in searcher.snapshot.directions:
+        ranker = searcher.ranker(*names, score)
+        space, rows = ranker.space, np.flatnonzero(ranker.own_space.eligible)[:4].astype(np.int32)
+        queries, thirds = ranker.vectors(ranker.by_id(rows)), np.arange(len(space.source), dtype=np.int32) % 3
+        for scope in (
+            Scope(space.eligible),
+            Scope(space.eligible & (thirds > 0)),
+            Scope(space.eligible, blocks=(np.int32([2, 0, -2, 2]), thirds)),
+        ):
+            top, wanted = ranker.store.top(queries, 4, 5, scope), scanned(space, queries, 4, 5, scope)
+            np.testing.assert_array_equal(top.rows, wanted.rows)
+            np.testing.assert_array_equal(top.scores, wanted.scores)
 
 
 @pytest.mark.parametrize("score", SCORES)
@@ -158,59 +168,32 @@ def test_the_commands_print_the_same_with_a_server(folder, served, score):
         assert cst_rows(*command, "--score", score, *served.options) == local
 
 
-def test_a_request_ranks_right_by_itself(folder, served):
-    snapshot = folder.open()
-    store = ServerStore(served.server, snapshot)
-    for score in SCORES:
-        scorer = scorer_for(snapshot, score, 0, 1)
-        query = scorer.by_id(np.array([3]))
-        request = store.request(scorer, query, 64, ())
-        hits = served.ask("POST", f"{request.index}/_search", request.body)["hits"]["hits"]
-        scores = all_scores(scorer, query)[0] + scorer.offset
-        wanted = [scores[scorer.target.row_of(hit["_source"]["id"])] for hit in hits]
-        assert request.index == served.live()
-        np.testing.assert_allclose([hit["_score"] - request.shift for hit in hits], wanted, atol=1e-3)
-        np.testing.assert_allclose(wanted, -np.sort(-scores)[:63], atol=1e-3)
-
-
 def test_large_collections_take_candidates_from_graphs_and_score_them_exactly(folder, engine, monkeypatch):
     monkeypatch.setattr(layout, "EXACT_UP_TO", 20)
     snapshot = folder.open()
     with published(folder, engine, shards=2) as alias:
-        store = ServerStore(alias.server, snapshot)
         for score in SCORES:
-            scorer = scorer_for(snapshot, score, 0, 1)
-            query = scorer.by_id(np.array([3]))
-            wide, narrow = ([Condition("subject", operator, "sport")] for operator in ("!=", "="))
-            request = store.request(scorer, query, 5, wide)
-            assert "rescore" in request.body
-            assert "rescore" not in store.request(scorer, query, 5, narrow).body
-            theirs = answers(store.connection, [request], 5)
-            ours = store_for(snapshot, None).top(scorer, query, 5, wide, ONE_THREAD)
-            np.testing.assert_allclose(theirs.scores, ours.scores + scorer.offset, atol=1e-3)
+            ranker = ranker_for(snapshot, score, 0, 1, None, store_for(snapshot, alias.server))
+            space, query = ranker.space, ranker.vectors(ranker.by_id(np.int32([3])))
+            for operator, approximate in (("!=", True), ("=", False)):
+                conditions = (Condition("subject", operator, "sport"),)
+                scope = Scope(meeting(conditions, space.source, space.eligible), conditions)
+                (request,) = ranker.store.builder.requests(query, 1, 5, scope)
+                assert ("rescore" in request.body) == approximate
+                theirs = ranker.store.stores.answers([request], 5)
+                np.testing.assert_allclose(
+                    theirs.scores, scanned(space, query, 1, 5, scope).scores, atol=1e-3
+                )
 
 
-def test_blocks_too_wide_for_one_field_are_split(folder, engine, monkeypatch):
-    """As with an encoder, whose vectors lie beside the model's own."""
-    monkeypatch.setattr(layout, "_textual", lambda scorer: set(scorer.targets.dense))
-    snapshot = folder.open()
-    whole = layout.vector_fields(snapshot)
-    widest = max(block.shape[1] for each in all_scorers(snapshot) for block in each.targets.dense.values())
-    monkeypatch.setattr(layout, "MOST_DIMENSIONS", widest + 1)
-    with published(folder, engine) as alias:  # which checks the server's scores
-        fields = ServerStore(alias.server, snapshot).generation.vectors
-    assert len(fields) > len(whole)
-    assert max(field.dimensions for field in fields) == widest + 1
-
-
-def test_a_model_without_dense_blocks_offers_its_topics_to_knn_queries(folder, engine, monkeypatch):
-    monkeypatch.setattr(layout, "_textual", lambda scorer: scorer.targets.dense.keys() & {"cst", "blda"})
+def test_a_model_without_a_latent_space_offers_its_topics_to_knn_queries(folder, engine, monkeypatch):
+    monkeypatch.setattr(layout, "LATENT", "none")
     with published(folder, engine) as alias:
         knn = alias.document("ko", "ko-101")["knn"]["en"]
         assert not alias.document("en", "blank").get("knn")
-        query = DIALECTS[engine].nearest(knn["field"], knn["vector"], 60, {"term": {"findable": "cst"}})
+        query = DIALECTS[engine].nearest(knn["field"], knn["vector"], 60, {"term": {"findable": "blda:en"}})
         hits = alias.ask("POST", f"{alias.name}/_search", {"query": query, "size": 1})["hits"]["hits"]
-    best = cst_search.open(folder.path).search("ko", id="ko-101", to="en", score="cst")
+    best = cst_search.open(folder.path).search("ko", id="ko-101", to="en", score="blda")
     assert hits[0]["_source"]["id"] in [hit.target for hit in best if hit.score > best[0].score - 0.01]
 
 

@@ -1,4 +1,4 @@
-"""All that differs between the two engines: the client, and three forms for vectors."""
+"""All that differs between the two engines: the client, the forms for vectors, and one for highlights."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,6 +13,7 @@ Json: TypeAlias = dict[str, Any]
 MOST_DIMENSIONS = 4096
 
 _CONNECTIONS = 32
+_HIGHLIGHTED = 100_000  # characters of a field
 
 
 class Call(NamedTuple):
@@ -44,27 +45,27 @@ class Dialect(ABC):
     name: ClassVar[str]
     oldest: ClassVar[tuple[int, int]]
     settings: ClassVar[Json]
+    product: ClassVar[str]  # in Painless, of `params.vector` and the document's vector in `params.field`
+    highlighting: ClassVar[Json]  # without it, a hit with a very long text fails the search
 
     @abstractmethod
     def connect(self, url: str, tls: SSLContext | None) -> Send: ...
 
     @abstractmethod
     def vector_field(self, dimensions: int, searchable: bool) -> Json:
-        """Unquantised vectors, compared by their inner product."""
+        """Vectors of one byte a value. A graph compares them by their cosine."""
 
     @abstractmethod
-    def nearest(self, field: str, vector: list[float], k: int, among: Json) -> Json:
+    def nearest(self, field: str, vector: list[int], k: int, among: Json) -> Json:
         """The query for approximately the best k of the documents that match `among`."""
-
-    @abstractmethod
-    def product(self, field: str, vector: list[float]) -> Json:
-        """The script that scores 1 + z for an inner product z, which must not be negative."""
 
 
 class Elasticsearch(Dialect):
     name = "Elasticsearch"
     oldest = 8, 19
     settings: ClassVar[Json] = {}
+    product = "dotProduct(params.vector, params.field)"
+    highlighting: ClassVar[Json] = {"max_analyzed_offset": _HIGHLIGHTED}
 
     def connect(self, url: str, tls: SSLContext | None) -> Send:
         import elasticsearch as library
@@ -89,22 +90,16 @@ class Elasticsearch(Dialect):
         return send
 
     def vector_field(self, dimensions: int, searchable: bool) -> Json:
-        graph = {"similarity": "max_inner_product", "index_options": {"type": "hnsw"}} if searchable else {}
+        graph = {"similarity": "cosine", "index_options": {"type": "hnsw"}} if searchable else {}
         return {
             "type": "dense_vector",
-            "element_type": "float",
+            "element_type": "byte",
             "dims": dimensions,
             "index": searchable,
         } | graph
 
-    def nearest(self, field: str, vector: list[float], k: int, among: Json) -> Json:
+    def nearest(self, field: str, vector: list[int], k: int, among: Json) -> Json:
         return {"knn": {"field": field, "query_vector": vector, "k": k, "num_candidates": k, "filter": among}}
-
-    def product(self, field: str, vector: list[float]) -> Json:
-        return {
-            "source": "1 + dotProduct(params.vector, params.field)",
-            "params": {"field": field, "vector": vector},
-        }
 
 
 class OpenSearch(Dialect):
@@ -112,6 +107,8 @@ class OpenSearch(Dialect):
     oldest = 3, 0
     # Derived source would put the vectors back into `_source`, which leaves them out on purpose.
     settings: ClassVar[Json] = {"knn": True, "knn.derived_source.enabled": False}
+    product = "innerProduct(params.vector, doc[params.field])"
+    highlighting: ClassVar[Json] = {"max_analyzer_offset": _HIGHLIGHTED}
 
     def connect(self, url: str, tls: SSLContext | None) -> Send:
         library = require("opensearchpy", extra="opensearch")
@@ -136,15 +133,11 @@ class OpenSearch(Dialect):
     def vector_field(self, dimensions: int, searchable: bool) -> Json:
         # Every vector field gets a graph here. For those that only scripts read, it is the cheapest possible.
         graph = {"m": 16, "ef_construction": 100} if searchable else {"m": 2, "ef_construction": 2}
-        method = {"name": "hnsw", "engine": "lucene", "space_type": "innerproduct", "parameters": graph}
-        return {"type": "knn_vector", "dimension": dimensions, "method": method}
+        method = {"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil", "parameters": graph}
+        return {"type": "knn_vector", "dimension": dimensions, "data_type": "byte", "method": method}
 
-    def nearest(self, field: str, vector: list[float], k: int, among: Json) -> Json:
+    def nearest(self, field: str, vector: list[int], k: int, among: Json) -> Json:
         return {"knn": {field: {"vector": vector, "k": k, "filter": among}}}
-
-    def product(self, field: str, vector: list[float]) -> Json:
-        params = {"field": field, "query_value": vector, "space_type": "innerproduct"}
-        return {"lang": "knn", "source": "knn_score", "params": params}
 
 
 DIALECTS: dict[Engine, Dialect] = {"elasticsearch": Elasticsearch(), "opensearch": OpenSearch()}

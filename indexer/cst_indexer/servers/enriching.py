@@ -11,9 +11,9 @@ import numpy as np
 
 from cst_core.workers import Workers, blocks
 from cst_indexer.errors import InputError
-from cst_indexer.servers import predictions
 from cst_indexer.servers.connection import Refused
 from cst_indexer.servers.dialects import Json
+from cst_indexer.servers.predictions import Predictions, Related
 from cst_indexer.servers.rewriting import Rewriter
 from cst_indexer.servers.source_index import OUR_FIELD, DocumentKey, SourceIndex, digest_of
 from cst_indexer.snapshot import Snapshot
@@ -43,6 +43,7 @@ class Enrichment:
 
     def __init__(self, snapshot: Snapshot, sources: Mapping[str, SourceIndex], remove: bool = False) -> None:
         self._snapshot, self._sources, self._remove = snapshot, sources, remove
+        self._predictions = {name: Predictions(snapshot, snapshot.number_of(name)) for name in sources}
         self._rewriters = {name: Rewriter(each.connection, each.indices) for name, each in sources.items()}
         taken: set[tuple[str, DocumentKey]] = set()  # a document that two sources select follows the first
         self._held: dict[str, list[tuple[DocumentKey, bytes]]] = {name: [] for name in sources}
@@ -110,11 +111,11 @@ class Enrichment:
         if not known:
             return {}
         rows = np.array([*known.values()], np.int32)
-        words = predictions.likely_words(self._snapshot, number, rows)
-        related = predictions.related(self._snapshot, number, rows)
+        predictions = self._predictions[name]
+        related = [*map(_listed, predictions.related(rows))]
         values = (
-            {"likely_words": likely, "related": [*map(_rounded, hits)]}
-            for likely, hits in zip(words, related, strict=True)
+            {"likely_words": likely, "related": [hit for hits in lists for hit in hits]}
+            for likely, *lists in zip(predictions.likely_words(rows), *related, strict=True)
         )
         return {
             key: value
@@ -123,9 +124,13 @@ class Enrichment:
         }
 
 
-def _rounded(hit: Json) -> Json:
+def _listed(related: Related) -> list[list[Json]]:
     """Adding zero turns -0.0, which is spelt otherwise, into 0.0."""
-    return hit | {name: round(hit[name], _DECIMALS) + 0.0 for name in ("score", "probability")}
+    return related.listed(
+        source=np.full(related.rows.shape, related.target.name),
+        score=related.scores().round(_DECIMALS) + 0.0,
+        probability=related.probabilities.round(_DECIMALS),
+    )
 
 
 def _is_ours(value: Any) -> bool:

@@ -3,32 +3,46 @@
 An index's state is its alias: `ALIAS`, `ALIAS--previous` or `INDEX--loading`. Every step removes the
 aliases that it relies on with `must_exist`, so of two jobs that race, one fails and nothing is mixed up.
 An index with no alias can never become live again, which is what makes it safe to delete.
+
+The live index has its loading alias again while it is updated in place. Taking that away stops the writer.
 """
 
 import os
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
+from cst_indexer import words
 from cst_indexer.errors import CstError, InputError
+from cst_indexer.folder.versions import FORMAT, KEPT_VERSIONS
 from cst_indexer.servers.connection import Connection, Refused
 from cst_indexer.servers.dialects import Json
-from cst_indexer.servers.layout import VectorField
+from cst_indexer.servers.source_index import digest_of
+from cst_indexer.snapshot import Snapshot
 
-_FORMAT = 1
+_FORMAT = 2
 _MARK = "cst-search"
 
 
 @dataclass(frozen=True)
 class Generation:
-    """One version of the index folder, as one index on the server."""
+    """One model's documents, as one index on the server."""
 
     index: str
-    version: str | None  # None if it was written in a format that this release cannot search
-    vectors: tuple[VectorField, ...] = field(compare=False)
+    model: str | None = field(compare=False)  # None if another release's format was written
+    mapping: str = field(compare=False)  # a digest of it
+    version: str | None = field(compare=False)  # that it holds exactly; None in the middle of an update
+    versions: tuple[str, ...] = field(compare=False)  # that it has held in full, the latest first
     aliases: frozenset[str] = field(default=frozenset(), compare=False)
 
     @property
     def loading_alias(self) -> str:
         return f"{self.index}--loading"
+
+
+def model_of(snapshot: Snapshot) -> str:
+    """A migrated version keeps its name but is trained again, so the name alone does not tell."""
+    return f"{snapshot.trained} format {FORMAT} tokenizer {words.VERSION}"
 
 
 class Generations:
@@ -53,13 +67,19 @@ class Generations:
     def live(self) -> Generation | None:
         return next((generation for generation in self.all() if self.alias in generation.aliases), None)
 
-    def holding(self, version: str) -> Generation | None:
-        """The live index or else the previous one, if it has this version."""
-        found = [generation for generation in self.all() if generation.version == version]
-        return next(
-            (each for alias in (self.alias, self.previous_alias) for each in found if alias in each.aliases),
-            None,
-        )
+    def holding(self, snapshot: Snapshot) -> Generation | None:
+        """The live index or else the previous one, if it has exactly this version."""
+        return next((each for each in self._serving(snapshot) if each.version == snapshot.version), None)
+
+    def following(self, snapshot: Snapshot) -> Generation | None:
+        """Likewise one that had this version, and has been updated in place since."""
+        return next((each for each in self._serving(snapshot) if snapshot.version in each.versions), None)
+
+    def _serving(self, snapshot: Snapshot) -> list[Generation]:
+        found = [generation for generation in self.all() if generation.model == model_of(snapshot)]
+        return [
+            each for alias in (self.alias, self.previous_alias) for each in found if alias in each.aliases
+        ]
 
     def check_alias_is_ours(self) -> None:
         named = self.connection.request(
@@ -71,12 +91,12 @@ class Generations:
                 "which `cst publish` did not make. Choose another alias."
             )
 
-    def create(self, version: str, vectors: list[VectorField], settings: Json, mappings: Json) -> Generation:
-        generation = Generation(f"{self.alias}-{version}-{os.urandom(3).hex()}", version, tuple(vectors))
-        mark = {"format": _FORMAT, "index": generation.index, "alias": self.alias, "version": version}
+    def create(self, snapshot: Snapshot, settings: Json, mappings: Json) -> Generation:
+        index, version = f"{self.alias}-{snapshot.version}-{os.urandom(3).hex()}", snapshot.version
+        generation = Generation(index, model_of(snapshot), digest_of(mappings).hex(), version, (version,))
         body = {
             "settings": {"index": settings},
-            "mappings": mappings | {"_meta": {_MARK: mark | {"vectors": [*map(asdict, vectors)]}}},
+            "mappings": mappings | self._mark(generation),
             "aliases": {generation.loading_alias: {}},
         }
         try:
@@ -92,6 +112,29 @@ class Generations:
                 "The usual cause is a disk that is over 90% full."
             )
         return generation
+
+    @contextmanager
+    def updating(self, generation: Generation, version: str) -> Iterator[None]:
+        """Let the live index be written through its loading alias. It has the version once that succeeds."""
+        request, index = self.connection.request, generation.index
+        request("PUT", f"/{index}/_mapping", self._mark(replace(generation, version=None)))
+        request("POST", "/_aliases", {"actions": [_add(generation, generation.loading_alias)]})
+        self.allow_writes(generation, True)
+        yield
+        self.allow_writes(generation, False)
+        versions = tuple(dict.fromkeys((version, *generation.versions)))[:KEPT_VERSIONS]
+        request(
+            "PUT", f"/{index}/_mapping", self._mark(replace(generation, version=version, versions=versions))
+        )
+        self.abandon(generation)
+
+    def allow_writes(self, generation: Generation, allowed: bool) -> None:
+        """It rests read-only, since an edited document would lose all that `_source` leaves out."""
+        self.connection.request("PUT", f"/{generation.index}/_settings", {"index.blocks.write": not allowed})
+
+    def _mark(self, generation: Generation) -> Json:
+        about = {name: value for name, value in vars(generation).items() if name != "aliases"}
+        return {"_meta": {_MARK: about | {"format": _FORMAT, "alias": self.alias}}}
 
     def make_live(self, generation: Generation | None, replacing: Generation | None) -> None:
         """In one step, move the alias from the index that the caller saw live, which becomes the previous."""
@@ -112,14 +155,16 @@ class Generations:
             raise CstError(f"The alias {self.alias} was not moved: {cause}")
 
     def abandon(self, generation: Generation) -> None:
-        """Stop an index that is still loading from ever going live."""
+        """Stop the writes to an index, and one that is still loading from ever going live."""
         try:
             self.connection.request(
                 "POST", "/_aliases", {"actions": [_remove(generation, generation.loading_alias)]}
             )
         except Refused as refusal:  # mostly because it has gone live, or is gone
             # A full disk freezes an index's aliases, and deleting it is all that is left.
-            if refusal.kind == "cluster_block_exception" and generation in self._loading():
+            if refusal.kind == "cluster_block_exception" and any(
+                each == generation and each.aliases == {each.loading_alias} for each in self._loading()
+            ):
                 self._delete(generation)
 
     def abandon_all(self) -> None:
@@ -141,9 +186,9 @@ class Generations:
 
 def _generation(mark: Json, aliases: frozenset[str]) -> Generation:
     if mark["format"] != _FORMAT:
-        return Generation(mark["index"], None, (), aliases)
+        return Generation(mark["index"], None, "", None, (), aliases)
     return Generation(
-        mark["index"], mark["version"], tuple(VectorField(**each) for each in mark["vectors"]), aliases
+        mark["index"], mark["model"], mark["mapping"], mark["version"], (*mark["versions"],), aliases
     )
 
 

@@ -1,25 +1,27 @@
 """Which of a server's fields holds what."""
 
-from __future__ import annotations
-
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from cst_core.arrays import Floats, Sparse
-from cst_core.workers import blocks
+from cst_core.ranking.scorer import DOCUMENT
+from cst_core.ranking.signals.latent import LATENT
+from cst_core.ranking.signals.likelihood import WORD_VECTOR
+from cst_core.retrieval.vectors import Dense
 from cst_indexer.errors import InputError
 from cst_indexer.servers.dialects import MOST_DIMENSIONS, Dialect, Json
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.source import Source
+from cst_indexer.stores.spaces import Space
 
 EXACT_UP_TO = 40_000
 """A server scores this many targets one by one. Among more, it first finds candidates in a graph."""
+
+TERM_UNIT = 2**16
+"""Times this, every sparse value is a whole number, which is short to send and quick to parse."""
 
 _LONGEST_KEYWORD = 8000  # characters: at four bytes each, and with a hash, they fit Lucene's 32,766 bytes
 
@@ -37,101 +39,45 @@ _TYPES: dict[str, Json] = {
 
 @dataclass(frozen=True)
 class VectorField:
-    """Dense blocks side by side, then a constant 1, by which a query lifts its products above zero."""
+    """One of a space's vectors: `vectors.NAME` times `scales.NAME` if it is dense, and else `terms.NAME`."""
 
     name: str
-    key: str  # the `Scorer.key` whose targets fill it
-    blocks: list[str]
-    dimensions: int
-    norm: float  # the greatest length of any document's blocks
+    dimensions: int  # 0 if it is sparse
     searchable: bool  # whether it has a graph for kNN queries
 
-    @property
-    def path(self) -> str:
-        return f"vectors.{self.name}"
 
-    def pack(self, scorer: Scorer, vectors: Vectors, last: float = 0) -> Floats:
-        """[documents, dimensions], with zeros for the blocks that a query leaves out."""
-        count, targets = len(vectors), scorer.targets.dense
-        parts = [vectors.dense.get(name, np.zeros((count, targets[name].shape[1]))) for name in self.blocks]
-        return np.hstack([*parts, np.full((count, 1), last)], dtype=np.float32)
+def space_name(space: Space) -> str:
+    """`combined:ko:en` for what Korean queries look for in English documents; `cst:en` serves any source."""
+    return ":".join(map(_escaped, (*space.key.split(":", 1), space.source.name)))
 
 
-def vector_fields(snapshot: Snapshot) -> list[VectorField]:
-    """Per score, a field for what follows from a document's text, then one for the rest.
-
-    The rest, such as how often a document is cited, would mislead a graph.
-    """
-    offered = {neighbourly(scorer).key for scorer in all_scorers(snapshot) if scorer.score == "combined"}
-    fields = []
-    for scorer in distinct_scorers(snapshot):
-        textual, graph = _textual(scorer), scorer.key in offered or len(scorer.target) > EXACT_UP_TO
-        runs = [
-            *((names, graph) for names in _fitted(scorer, textual)),
-            *((names, False) for names in _fitted(scorer, scorer.targets.dense.keys() - textual)),
-        ]
-        fields += [_field(scorer, number, *run) for number, run in enumerate(runs, 1)]
+def vector_fields(snapshot: Snapshot, space: Space) -> dict[str, VectorField]:
+    """By the vector's name. Terms to which no kind of query gives a weight are left out."""
+    fields, weights = {}, _weights(snapshot, space).values()
+    for name, vector in space.vectors.vectors(np.zeros(1, np.int32), [*space.searched]).items():
+        width = vector.codes.shape[1] if isinstance(vector, Dense) else 0
+        if width > MOST_DIMENSIONS:
+            raise InputError(
+                f"The {name} vectors have {width:,} dimensions. The limit is {MOST_DIMENSIONS:,}."
+            )
+        if width or name == WORD_VECTOR or any(each.get(name) for each in weights):
+            graph = bool(width) and (name in (LATENT, "blda") or len(space.source) > EXACT_UP_TO)
+            fields[name] = VectorField(f"{space_name(space)}:{name.replace(' ', '_')}", width, graph)
     return fields
 
 
-def neighbourly(combined: Scorer) -> Scorer:
-    """The score that front-ends' kNN queries rank by: the combined one, unless it is all sparse."""
-    return combined if _textual(combined) else scorer_for(combined.snapshot, "cst", *combined.direction)
+def knn_vector(snapshot: Snapshot, source: int, target: int) -> tuple[str, str]:
+    """The score and the vector for front-ends' kNN queries: the latent space, if links taught it."""
+    weights = _weights(snapshot, snapshot.space("combined", source, target))[DOCUMENT]
+    return ("combined", LATENT) if weights.get(LATENT) else ("blda", "blda")
 
 
-def _textual(scorer: Scorer) -> set[str]:
-    source, target = scorer.direction
-    embedding = scorer.snapshot.embeddings[target]
-    return scorer.targets.dense.keys() & {*embedding.topics, *embedding.contents[source].dense}
-
-
-def _fitted(scorer: Scorer, names: Iterable[str]) -> Iterator[list[str]]:
-    """The blocks, in runs that a field has room for."""
-    run: list[str] = []
-    room = MOST_DIMENSIONS - 1
-    for name in sorted(names):
-        width = scorer.targets.dense[name].shape[1]
-        if width >= MOST_DIMENSIONS:
-            raise InputError(
-                f"The {name} vectors have {width:,} dimensions. The limit is {MOST_DIMENSIONS - 1:,}."
-            )
-        if width > room:
-            yield run
-            run, room = [], MOST_DIMENSIONS - 1
-        run.append(name)
-        room -= width
-    if run:
-        yield run
-
-
-def _field(scorer: Scorer, number: int, names: list[str], searchable: bool) -> VectorField:
-    parts = [scorer.targets.dense[name] for name in names]
-    square = max(
-        np.sum([np.square(part[rows]).sum(axis=1) for part in parts], axis=0).max()
-        for rows in blocks(len(scorer.target), 16_384)
+def _weights(snapshot: Snapshot, space: Space) -> dict[str, dict[str, float]]:
+    """Per kind of query. A topic score has none."""
+    sides = snapshot.model.sides(snapshot.number_of(space.source.name))
+    return next(
+        (pair.model.directions[1 - side].weights for key, pair, side in sides if key == space.key), {}
     )
-    name = score_name(scorer) if number == 1 else f"{score_name(scorer)}:{number}"
-    dimensions = sum(part.shape[1] for part in parts) + 1
-    return VectorField(name, scorer.key, names, dimensions, float(np.sqrt(square)), searchable)
-
-
-def score_name(scorer: Scorer) -> str:
-    """`combined:ko:en` for what Korean queries look for in English documents; `cst:en` serves any source."""
-    ends = (scorer.source, scorer.target) if scorer.score == "combined" else (scorer.target,)
-    return ":".join([scorer.score, *(_escaped(source.name) for source in ends)])
-
-
-def terms(scorer: Scorer, vectors: Vectors) -> Sparse:
-    """The sparse blocks side by side, as one `rank_features` field numbers them."""
-    parts = [
-        vectors.sparse.get(name, sparse.csr_array((len(vectors), block.shape[1]), dtype=np.float32))
-        for name, block in sorted(scorer.targets.sparse.items())
-    ]
-    joined = sparse.hstack([sparse.csr_array((len(vectors), 0), dtype=np.float32), *parts], "csr")
-    joined.sum_duplicates()
-    joined.data[joined.data < np.finfo(np.float32).tiny] = 0  # Lucene takes only positive, normal numbers
-    joined.eliminate_zeros()
-    return joined
 
 
 def field_name(snapshot: Snapshot, source: Source, field: str) -> str:
@@ -160,27 +106,27 @@ def indexable(value: Any) -> Any:
     return value
 
 
-def mappings(snapshot: Snapshot, vectors: list[VectorField], dialect: Dialect) -> Json:
+def mappings(snapshot: Snapshot, dialect: Dialect) -> Json:
+    spaces = [space for each in snapshot.spaces for space in each.values()]
+    vectors = [field for space in spaces for field in vector_fields(snapshot, space).values()]
+    dense = [field for field in vectors if field.dimensions]
     groups: dict[str, Json] = {
         "fields": {
             field_name(snapshot, source, name): _TYPES[field.kind]
             for source in snapshot.sources
             for name, field in source.fields.items()
         },
-        "vectors": {
-            field.name: dialect.vector_field(field.dimensions, field.searchable) for field in vectors
-        },
-        "terms": {
-            score_name(scorer): {"type": "rank_features"}
-            for scorer in distinct_scorers(snapshot)
-            if scorer.targets.sparse
-        },
+        "vectors": {field.name: dialect.vector_field(field.dimensions, field.searchable) for field in dense},
+        "scales": {field.name: {"type": "float", "index": False} for field in dense},
+        "terms": {field.name: {"type": "rank_features"} for field in vectors if not field.dimensions},
     }
     properties = {
         **dict.fromkeys(("source", "id", "findable"), _KEYWORD),
         **dict.fromkeys(("title", "text", "likely_words"), _TEXT),
         **dict.fromkeys(("related", "knn"), _STORED_ONLY),
         **{name: {"properties": group} for name, group in groups.items()},
-        "row": {"type": "integer"},
+        "number": {"type": "integer"},
+        "digest": {"type": "long", "index": False},
     }
-    return {"dynamic": "strict", "_source": {"excludes": ["vectors", "terms"]}, "properties": properties}
+    unstored = ["likely_words", "vectors", "scales", "terms", "findable", "number", "digest"]
+    return {"dynamic": "strict", "_source": {"excludes": unstored}, "properties": properties}

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from cst_core.workers import Workers
+from cst_core.workers import ONE_THREAD, Workers
 from cst_indexer.errors import CstError, InputError
 from cst_indexer.folder.versions import Folder, Writer
 from cst_indexer.servers.address import Credentials, Server
 from cst_indexer.servers.connection import Connection
+from cst_indexer.servers.differences import Difference
 from cst_indexer.servers.generations import Generation, Generations
 from cst_indexer.servers.loading import load
 from cst_indexer.servers.publications import Publication, Sharding, remember, remembered
@@ -21,8 +22,11 @@ class Published:
     alias: str
     index: str  # that the alias names now
     moved: bool  # whether it named another before
+    sent: int = 0  # documents that were written or deleted in place
 
     def __str__(self) -> str:
+        if self.sent and not self.moved:
+            return f"On {self.url}, {self.sent:,} of the documents in {self.alias} were brought up to date."
         return f"On {self.url}, the alias {self.alias} now names {self.index}."
 
 
@@ -36,35 +40,54 @@ class Publisher:
         self.generations.sweep()
         self.live = self.first = self.generations.live()
 
-    def return_to(self, version: str) -> None:
-        """Undo the swap of a job that was killed before it moved the folder's pointer."""
-        if generation := self.generations.holding(version):
+    def return_to(self, snapshot: Snapshot, workers: Workers = ONE_THREAD) -> None:
+        """Undo what a job did that failed, or was killed, before it moved the folder's pointer."""
+        self.live = self.generations.live()
+        if generation := self.generations.holding(snapshot):
             self._move(generation)
+        elif self.live and self.live == self.generations.following(snapshot):
+            Difference(self.generations, self.live, snapshot, workers).send()
 
     @contextmanager
-    def staged(self, snapshot: Snapshot, workers: Workers, anew: bool = False) -> Iterator[Generation]:
-        """An index with this version. Whatever is neither live nor previous afterwards is deleted."""
-        held = None if anew else self.generations.holding(snapshot.version)
-        generation = held or load(self.generations, snapshot, self.sharding, workers)
+    def staged(
+        self, snapshot: Snapshot, workers: Workers, anew: bool = False
+    ) -> Iterator[Generation | Difference]:
+        """An index with this version, or what the live one lacks of it.
+
+        Whatever is neither live nor previous afterwards is deleted.
+        """
+        ready = None if anew else self.generations.holding(snapshot) or self._difference(snapshot, workers)
+        loaded = None
         try:
-            yield generation
+            yield ready or (loaded := load(self.generations, snapshot, self.sharding, workers))
         finally:
             with suppress(CstError):  # the next run sweeps too
-                if not held:
-                    self.generations.abandon(generation)
+                if loaded:
+                    self.generations.abandon(loaded)
                 self.generations.sweep()
 
+    def _difference(self, snapshot: Snapshot, workers: Workers) -> Difference | None:
+        live = self.generations.live()
+        if not (live and Difference.can_be_sent(self.generations, live, snapshot)):
+            return None
+        difference = Difference(self.generations, live, snapshot, workers)
+        return difference if difference.is_small else None
+
     @contextmanager
-    def serving(self, generation: Generation) -> Iterator[Published]:
-        """Move the alias, and move it back if what follows fails."""
-        before = self.live
+    def serving(self, staged: Generation | Difference, folder: Folder) -> Iterator[Published]:
+        """Move the alias, or send the difference; and undo that if it, or what follows, fails."""
+        before, server = self.live, self.generations.connection.server
+        generation, sent = (staged.generation, staged.size) if isinstance(staged, Difference) else (staged, 0)
         try:
+            if isinstance(staged, Difference):
+                staged.send()
             self._move(generation)
-            server, moved = self.generations.connection.server, generation != self.first
-            yield Published(server.url, server.alias, generation.index, moved)
+            yield Published(server.url, server.alias, generation.index, generation != self.first, sent)
         except BaseException:
             with suppress(CstError):  # as does the next run
-                if self.generations.live() == generation:
+                if isinstance(staged, Difference):
+                    self.return_to(folder.open(), staged.workers)
+                elif self.generations.live() == generation:
                     self.live = generation
                     self._move(before)
             raise
@@ -87,7 +110,7 @@ def publish(
         publisher = Publisher(connection, sharding)
         with (
             publisher.staged(snapshot, workers, anew=True) as generation,
-            publisher.serving(generation) as published,
+            publisher.serving(generation, folder) as published,
         ):
             remember(folder, [*others, Publication.through(connection, sharding)])
     return published
@@ -110,18 +133,18 @@ def sites_of(folder: Folder, credentials: Credentials) -> list[Publisher]:
     """Where the folder has been published. The caller holds the writer's lock."""
     publishers = [Publisher(each.connect(credentials), each.sharding) for each in remembered(folder)]
     for publisher in publishers:
-        publisher.return_to(folder.live())
+        publisher.return_to(folder.open())
     return publishers
 
 
 def go_live(
     writer: Writer, snapshot: Snapshot, publishers: Sequence[Publisher], workers: Workers
 ) -> tuple[Published, ...]:
-    """Load every server first, then move the aliases, then the folder's pointer: all of them, or none."""
+    """Load every new index first, then change what the aliases serve, then the folder: all, or none."""
     with ExitStack() as stack:
         staged = [stack.enter_context(publisher.staged(snapshot, workers)) for publisher in publishers]
         published = [
-            stack.enter_context(publisher.serving(each))
+            stack.enter_context(publisher.serving(each, writer.folder))
             for publisher, each in zip(publishers, staged, strict=True)
         ]
         if writer.folder.live() != snapshot.version:

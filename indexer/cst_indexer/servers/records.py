@@ -1,68 +1,84 @@
 """One source's documents as a server stores them."""
 
-from __future__ import annotations
-
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from hashlib import blake2b
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 
 from cst_core.arrays import Ints, Sparse
-from cst_core.corpus import WORDS
-from cst_core.retrieval.top import Top
-from cst_core.sparse import pair_matrix
-from cst_core.workers import ONE_THREAD
+from cst_core.retrieval.vectors import LEVELS, Dense
 from cst_indexer.arrow import to_arrow
+from cst_indexer.servers import layout
 from cst_indexer.servers.dialects import Json
-from cst_indexer.servers.layout import VectorField, field_name, indexable, neighbourly, score_name, terms
+from cst_indexer.servers.predictions import Predictions
 from cst_indexer.snapshot import Snapshot
-from cst_indexer.sources.filters import Condition, same_as
 
-_QUERY_DECIMALS = 4  # a stored query vector only has to put neighbours in order
+_WHOLE_LEVELS = (LEVELS * layout.TERM_UNIT).astype(np.int32)
+_DECIMALS = 2  # of a probability: every new document moves the later ones, which is not worth a write
 
 
-class Records:
-    def __init__(self, snapshot: Snapshot, number: int, vectors: Sequence[VectorField]) -> None:
-        self.snapshot, self.source, self.vectors = snapshot, snapshot.sources[number], vectors
-        scorers = all_scorers(snapshot)
-        self.incoming = {scorer.key: scorer for scorer in scorers if scorer.target is self.source}
-        self.outgoing = [
-            (scorer, pair_matrix(snapshot.known(*scorer.direction), (len(self.source), len(scorer.target))))
-            for scorer in scorers
-            if scorer.source is self.source and isinstance(scorer, CombinedScorer)
-        ]
-        self.findable = {scorer.score: scorer.eligible for scorer in self.incoming.values()}
+def server_id(source: str, document: str) -> str:
+    return f"{source}:{document}"
+
+
+class ServerDocuments:
+    def __init__(self, snapshot: Snapshot, number: int) -> None:
+        self.snapshot, self.number, self.source = snapshot, number, snapshot.sources[number]
+        self.predictions, self.content_digests = Predictions(snapshot, number), self.source.digests
+        self.spaces = {
+            space: layout.vector_fields(snapshot, space) for space in snapshot.spaces[number].values()
+        }
         self.fields = {
-            field_name(snapshot, self.source, name): self._typed(name) for name in self.source.fields
+            layout.field_name(snapshot, self.source, name): self._typed(name) for name in self.source.fields
         }
 
-    def __getitem__(self, span: slice) -> list[Json]:
-        """Vectors stay arrays, and terms have numbers for names: orjson writes both."""
-        rows = np.arange(span.start, span.stop, dtype=np.int32)
-        asking = [(scorer, known[span], scorer.by_id(rows)) for scorer, known in self.outgoing]
-        fields = {name: map(indexable, cells[span].to_pylist()) for name, cells in self.fields.items()}
-        columns: dict[str, Any] = {
-            "source": [self.source.name] * len(rows),
-            **self.source.table[span].select(["id", "title", "text"]).to_pydict(),
-            "row": rows.tolist(),
-            "fields": _objects(fields, len(rows)),
-            "findable": [[score for score, mask in self.findable.items() if mask[row]] for row in rows],
-            "likely_words": self._likely_words(rows),
-            "related": _objects(
-                {scorer.target.name: self._related(scorer, rows, *rest) for scorer, *rest in asking},
-                len(rows),
-            ),
-            "knn": _objects(
-                {scorer.target.name: self._knn(scorer, rows, queries) for scorer, _, queries in asking},
-                len(rows),
-            ),
-            "vectors": _objects(dict(self._vectors(span)), len(rows)),
-            "terms": _objects(dict(self._terms(span)), len(rows)),
+    def outlines(self, rows: Ints) -> list[Json]:
+        """The parts that are quick to make. Their `digest` changes whenever any part of the document does."""
+        fields = {
+            name: map(layout.indexable, cells.take(to_arrow(rows)).to_pylist())
+            for name, cells in self.fields.items()
         }
-        return _objects(columns, len(rows))
+        related = {
+            each.target.name: each.listed(known=each.known, probability=each.probabilities.round(_DECIMALS))
+            for each in self.predictions.related(rows)
+        }
+        columns = {
+            "source": [self.source.name] * len(rows),
+            "id": self.source.values("id", rows),
+            "number": self.source.documents.numbers[rows].tolist(),
+            "fields": _objects(fields, len(rows)),
+            "related": _objects(related, len(rows)),
+        }
+        outlines = _objects(columns, len(rows))
+        contents = np.column_stack([self.content_digests[rows], *self.predictions.partner_digests(rows)])
+        for outline, content in zip(outlines, contents, strict=True):
+            digest = blake2b(orjson.dumps(outline) + content.tobytes(), digest_size=8).digest()
+            outline["digest"] = int.from_bytes(digest, signed=True)
+        return outlines
+
+    def whole(self, rows: Ints) -> list[Json]:
+        """Vectors stay arrays, and terms have numbers for names: orjson writes both."""
+        groups: dict[str, Json] = {"knn": dict(self._knn(rows)), "vectors": {}, "scales": {}, "terms": {}}
+        for space, fields in self.spaces.items():
+            for name, vector in space.vectors.vectors(rows, [*fields]).items():
+                field = fields[name].name
+                if isinstance(vector, Dense):
+                    groups["vectors"][field], groups["scales"][field] = _nonzero(vector)
+                else:
+                    groups["terms"][field] = _features(vector)
+        names = {space: layout.space_name(space) for space in self.spaces}
+        columns = {
+            **{name: self.source.values(name, rows) for name in ("title", "text")},
+            "likely_words": self.predictions.likely_words(rows),
+            "findable": [[name for space, name in names.items() if space.eligible[row]] for row in rows],
+            **{name: _objects(group, len(rows)) for name, group in groups.items()},
+        }
+        parts = zip(self.outlines(rows), _objects(columns, len(rows)), strict=True)
+        return [outline | rest for outline, rest in parts]
 
     def _typed(self, name: str) -> pa.Array | pa.ChunkedArray:
         """The cells as filters see them: `$1,299.00` is a number, and `n/a` among numbers is missing."""
@@ -73,80 +89,32 @@ class Records:
         places[field.rows] = np.arange(len(field.rows))
         return pa.concat_arrays([field.values, pa.nulls(1, field.values.type)]).take(to_arrow(places))
 
-    def _vectors(self, span: slice) -> Iterator[tuple[str, np.ndarray]]:
-        for field in self.vectors:
-            if scorer := self.incoming.get(field.key):
-                yield field.name, field.pack(scorer, Vectors(scorer.targets.dense)[span], last=1)
-
-    def _knn(self, combined: Scorer, rows: Ints, queries: Vectors) -> list[Json | None]:
+    def _knn(self, rows: Ints) -> Iterator[tuple[str, list[Json | None]]]:
         """What a front-end needs for a kNN query: the field to search, and the vector to search it with."""
-        scorer = neighbourly(combined)
-        field = next(field for field in self.vectors if field.key == scorer.key)
-        packed = field.pack(scorer, queries if scorer is combined else scorer.by_id(rows))
-        return [
-            {"field": field.path, "vector": vector} if askable else None
-            for vector, askable in zip(packed.round(_QUERY_DECIMALS), combined.askable[rows], strict=True)
-        ]
-
-    def _terms(self, span: slice) -> Iterator[tuple[str, list[dict[int, float]]]]:
-        for scorer in self.incoming.values():
-            if scorer.targets.sparse:
-                matrix = terms(scorer, Vectors(sparse=scorer.targets.sparse)[span])
-                columns, values = matrix.indices.tolist(), matrix.data.tolist()
-                entries = pairwise(matrix.indptr.tolist())
-                yield (
-                    score_name(scorer),
-                    [dict(zip(columns[a:b], values[a:b], strict=True)) for a, b in entries],
-                )
-
-    def _likely_words(self, rows: Ints) -> list[str]:
-        words: list[list[str]] = [[] for _ in rows]
-        spellings = self.snapshot.model.vocabulary.spellings[WORDS]
-        for scorer in self.incoming.values():
-            if isinstance(scorer, CombinedScorer):
-                counts = scorer.route.likely_words(rows)
-                spelt = spellings.take(to_arrow(counts.indices)).to_pylist()
-                repeated = [
-                    f"{word} " * int(count) for word, count in zip(spelt, counts.data.tolist(), strict=True)
-                ]
-                for document, (start, stop) in zip(words, pairwise(counts.indptr.tolist()), strict=True):
-                    document += repeated[start:stop]
-        return ["".join(document).rstrip() for document in words]
-
-    def _related(
-        self, scorer: CombinedScorer, rows: Ints, known: Sparse, queries: Vectors
-    ) -> list[list[Json]]:
-        """What a search by id finds."""
-        leaders = scorer.standing.best[scorer.side]
-        best = Top(leaders.rows[rows], leaders.scores[rows])
-        if same := self.snapshot.settings.same:
-            best = self._best_alike(scorer, queries, same_as(same, self.source, rows, scorer.target))
-        probabilities = scorer.probabilities(queries, best.scores, leaders.scores[rows])
-        asking, places = np.nonzero((best.rows >= 0) & scorer.askable[rows, None])
-        targets = best.rows[asking, places]
-        partners = set(zip(*(side.tolist() for side in known.nonzero()), strict=True))
-        hits = {
-            "id": scorer.target.values("id", targets),
-            "title": scorer.target.values("title", targets),
-            "probability": probabilities[asking, places].astype(float).round(6).tolist(),
-            "known": [pair in partners for pair in zip(asking.tolist(), targets.tolist(), strict=True)],
-        }
-        listed = _objects(hits, len(targets))
-        return [listed[a:b] for a, b in pairwise(np.searchsorted(asking, np.arange(len(rows) + 1)).tolist())]
-
-    def _best_alike(self, scorer: CombinedScorer, queries: Vectors, sames: list[Condition | None]) -> Top:
-        groups = defaultdict(list)
-        for number, same in enumerate(sames):
-            if same:
-                groups[same].append(number)
-        shape = len(sames), scorer.leaders
-        best = Top(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
-        for same, numbers in groups.items():
-            top = LocalStore(self.snapshot).top(
-                scorer, queries[np.array(numbers)], shape[1], [same], ONE_THREAD
+        snapshot, source = self.snapshot, self.number
+        for target in self.predictions.others:
+            score, name = layout.knn_vector(snapshot, source, target)
+            field = layout.vector_fields(snapshot, snapshot.space(score, source, target))[name]
+            own = snapshot.space(score, target, source)
+            pairs = zip(own.vectors.vectors(rows, [name])[name].codes, own.eligible[rows], strict=True)
+            yield (
+                snapshot.sources[target].name,
+                [
+                    {"field": f"vectors.{field.name}", "vector": codes} if askable and codes.any() else None
+                    for codes, askable in pairs
+                ],
             )
-            best.rows[numbers], best.scores[numbers] = top.rows, top.scores
-        return best
+
+
+def _nonzero(vectors: Dense) -> tuple[np.ndarray, list[float]]:
+    """A graph refuses a zero vector, so that one gets any direction and a scale of zero."""
+    blank = ~vectors.codes.any(axis=1)
+    return np.where(blank[:, None], np.int8(1), vectors.codes), np.where(blank, 0, vectors.scales).tolist()
+
+
+def _features(codes: Sparse) -> list[dict[int, int]]:
+    columns, values = codes.indices.tolist(), _WHOLE_LEVELS[codes.data].tolist()
+    return [dict(zip(columns[a:b], values[a:b], strict=True)) for a, b in pairwise(codes.indptr.tolist())]
 
 
 def _objects(columns: dict[str, Any], count: int) -> list[Json]:

@@ -6,13 +6,10 @@ from typing import Any
 import orjson
 from fastapi import APIRouter, Response
 
-from cst_indexer.errors import InputError
 from cst_indexer.limits import MAX_K
-from cst_indexer.servers.store import ServerStore
 from cst_query.explaining import Explainer
 from cst_query.search.hits import COLUMNS
 from cst_query.search.matching import Matcher
-from cst_query.search.options import Options
 from cst_query.search.searcher import Searcher
 from cst_query.serving import schemas
 from cst_query.serving.live import LiveIndex
@@ -40,11 +37,6 @@ def add_api_routes(router: APIRouter, live: LiveIndex) -> None:
         explainer = Explainer(searcher, searcher.ranker(body.source, body.to, body.score))
         return _answer(searcher, explanation=explainer.explain(body.id, body.text, body.target))
 
-    @router.post("/request", response_model=schemas.RequestAnswer)
-    def request(body: schemas.RequestBody) -> Response:
-        """The Elasticsearch or OpenSearch request for a text, for you to add clauses to and send."""
-        return _request(live.searcher(), body)
-
 
 def _search(searcher: Searcher, body: schemas.SearchBody) -> Response:
     matcher, show = Matcher(searcher, body.options), [*dict.fromkeys(body.show)]
@@ -59,20 +51,6 @@ def _search(searcher: Searcher, body: schemas.SearchBody) -> Response:
     ]
     next_offset = len(found) if len(found) == matcher.options.k < MAX_K else None
     return _answer(searcher, hits=hits, next_offset=next_offset, notes=found.notes)
-
-
-def _request(searcher: Searcher, body: schemas.RequestBody) -> Response:
-    if not isinstance(searcher.store, ServerStore):
-        raise InputError(
-            "No search server was named. Start `cst serve` with --es or --opensearch, and --alias."
-        )
-    matcher = Matcher(searcher, Options(body.source, body.to, body.k, body.score, body.filters))
-    ranker = matcher.ranker
-    embedding = searcher.embed(ranker.direction[0], [body.text])
-    if not embedding.askable[body.score][0]:
-        raise InputError(f"The text has no word that the {body.score} score knows for {body.source}.")
-    request = searcher.store.request(ranker, ranker.by_text(embedding), body.k, matcher.ranker.conditions)
-    return _answer(searcher, index=request.index, body=request.body, shift=request.shift)
 
 
 def _answer(searcher: Searcher, **content: Any) -> Response:

@@ -12,6 +12,7 @@ from cst_query.serving.live import LiveIndex
 from cst_query.serving.page import label_routes, page_routes
 from cst_query.serving.routing import QueuedRoute, WorkQueues
 from cst_query.serving.schemas import Failure
+from cst_query.serving.search_request import add_request_route
 from cst_query.serving.translation import add_translation_route
 
 
@@ -29,6 +30,7 @@ def create_app(live: LiveIndex, labels: LabelFile | None = None, names: Sequence
     )
     app.router.route_class = QueuedRoute
     add_api_routes(app.router, live)  # an included router would be searched twice for each request
+    add_request_route(app.router, live)
     add_translation_route(app.router, live)
     app.include_router(page_routes(live, labels))
     if labels:

@@ -71,13 +71,6 @@ class ExplainBody(Question):
     target: str = Field(description="The id of the hit to explain.")
 
 
-class RequestBody(Body):
-    text: str
-    score: Score = "combined"
-    k: int = 10
-    filters: list[str] = []
-
-
 class LabelBody(Body):
     id: str
     target: str
@@ -109,14 +102,6 @@ class SearchAnswer(Answer):
 
 class ExplainAnswer(Answer):
     explanation: Explanation
-
-
-class RequestAnswer(Answer):
-    index: str = Field(
-        description="The server's index that holds this version. Post `body` to its `_search`."
-    )
-    body: dict[str, Any]
-    shift: float = Field(description="A hit's score is its `_score` less this.")
 
 
 class Health(Answer):

@@ -47,6 +47,8 @@ class Ranker(ABC):
             snapshot.space(score, target, source),
             snapshot.space(score, source, target),
         )
+        for each in (self.source, self.target) if same else ():
+            each.field(str(same))  # a third source may lack it
         self.store, self.blocks = stores(self.space), snapshot.blocks_by(same)
 
     def __reduce__(self) -> tuple[Any, ...]:

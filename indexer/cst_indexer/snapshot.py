@@ -107,7 +107,14 @@ class Snapshot:
     def blocks_by(self, field: str | None) -> tuple[Ints, ...]:
         if field == self.settings.same:
             return self.blocks
-        return tuple(group_codes(field, self.sources)) if field else ()
+        if not field:
+            return ()
+        holders = self.sources_with(field)
+        codes = dict(zip(holders, group_codes(field, holders), strict=True))
+        return tuple(codes.get(source, np.full(len(source), -1, np.int32)) for source in self.sources)
+
+    def sources_with(self, field: str) -> list[Source]:
+        return [source for source in self.sources if field in ("id", *source.fields)]
 
     def pipeline(self, source: int, target: int, stores: Stores = folder_store) -> Pipeline:
         pair = self.model.pair(source, target)

@@ -78,7 +78,7 @@ class ServerStore:
             return Top.empty(count, k)
         if scope.blocks:
             return by_block(self, queries, count, k, scope)
-        wanted, tops = min(k + _SPARE, MAX_K), []
+        wanted, tops = min(int(k) + _SPARE, MAX_K), []
         for part in blocks(count, _QUERIES_AT_ONCE):
             asked = take(queries, np.arange(part.start, part.stop))
             requests = self.builder.requests(asked, part.stop - part.start, wanted, scope)

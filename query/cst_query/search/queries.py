@@ -41,4 +41,4 @@ def blocks_of(ranker: Ranker, documents: Source) -> Ints | None:
     """The index's numbers for new documents' values of the `--same` field."""
     if not ranker.same:
         return None
-    return group_codes(ranker.same, [*ranker.snapshot.sources, documents])[-1]
+    return group_codes(ranker.same, [*ranker.snapshot.sources_with(ranker.same), documents])[-1]

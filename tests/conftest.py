@@ -5,8 +5,8 @@ import os
 import pytest
 
 import cst_search
-from tests.shops import links, listings
 from tests.examples import JARGON, LANGUAGES
+from tests.shops import links, listings
 
 
 def pytest_sessionfinish(session):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_BRANDS = "Norda Velko Amara Tessin Orbix Kuno Halden Zefir".split()
+_BRANDS = ["Norda", "Velko", "Amara", "Tessin", "Orbix", "Kuno", "Halden", "Zefir"]
 _COLOURS = [("black", "onyx"), ("white", "ivory"), ("red", "ruby"), ("grey", "slate"), ("blue", "navy")]
 _KINDS = [
     ("headphones", "headset"),
@@ -12,7 +12,20 @@ _KINDS = [
     ("backpack", "rucksack"),
     ("fridge", "refrigerator"),
 ]
-_TRAITS = "compact wireless foldable quiet steel bamboo portable deluxe classic slim sturdy smart".split()
+_TRAITS = [
+    "compact",
+    "wireless",
+    "foldable",
+    "quiet",
+    "steel",
+    "bamboo",
+    "portable",
+    "deluxe",
+    "classic",
+    "slim",
+    "sturdy",
+    "smart",
+]
 
 
 def code(number):

@@ -74,7 +74,7 @@ def _fit_pairs(features: Floats, right: Mask, choices: Mask) -> np.ndarray:
 
 
 def _fit_choices(features: Floats, right: Mask, choices: Mask) -> np.ndarray:
-    """When a query chooses one candidate or none. Each also stands, without its partner, for one that has none."""
+    """When a query chooses one candidate or none. Without its partner, each also stands for one alone."""
     none = np.ones((len(right), 1), bool)
     features = np.tile(np.pad(features, ((0, 0), (0, 1), (0, 0))), (2, 1, 1))
     offered = np.block([[choices, none], [choices & ~right, none]])

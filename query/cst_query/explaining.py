@@ -88,7 +88,7 @@ class Explainer:
         if not ranker.space.eligible[row] or ranker.rank(query, 1).rows[0, 0] < 0:
             silent = name if ranker.space.eligible[row] else target
             raise InputError(
-                f"{silent[:80]!r} has no word in common with any other document, so it has no hits to explain."
+                f"{silent[:80]!r} has no word in common with any other document, so it has no hits."
             )
         pair = ranker.judge(query, np.array([[row]], np.int32))
         score, probability = float(pair.scores[0, 0]), float(pair.probabilities[0, 0])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, random_array
 
-from cst_core.sparse import inverse_frequencies, tfidf_rows
 from cst_core.linalg import multiply, truncated_svd, unit_rows
+from cst_core.sparse import inverse_frequencies, tfidf_rows
 from cst_core.workers import ONE_THREAD, Workers
 
 

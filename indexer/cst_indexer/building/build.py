@@ -27,7 +27,7 @@ def assemble(
     numbers: list[Ints] | None = None,
     retrain: bool = True,
 ) -> Snapshot:
-    """A version of the index. Of an older one, it keeps what it can for the documents that kept their `numbers`."""
+    """A version of the index. It reuses an older one's work for the documents that kept their `numbers`."""
     each = range(len(collection.sources))
     kept = None if retrain else old
     with one_blas_thread():

@@ -1,6 +1,6 @@
 """Opening a version of an older format or tokenizer, by training again on its documents, links and settings.
 
-The result lies in a folder of its own inside the version's, which appears in one step. Nothing old is touched.
+The result lies in a folder inside the version's, which appears in one step. Nothing old is touched.
 """
 
 from dataclasses import fields

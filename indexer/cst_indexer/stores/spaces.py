@@ -17,7 +17,7 @@ from cst_indexer.stores import approximate
 from cst_indexer.stores.approximate import FaissIndex, FaissIndexed, FolderStore
 
 ELIGIBLE, FAMILIAR = "eligible", "familiar"
-"""Two flags among a document's vectors: it has a word for this score; it has one that other documents have too."""
+"""Flags among a document's vectors: it has a word for this score; it has one that others have too."""
 
 SourceVectors: TypeAlias = Segmented[dict[str, FaissIndexed]]
 """All of a source's spaces, by their keys."""

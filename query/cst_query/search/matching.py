@@ -52,7 +52,7 @@ class Matcher:
             raise InputError("--same and --rerank need a document's own fields and links. Search by --id.")
         ranked = self._by_content(typed(texts))
         silent = (ranked.rows[:, 0] < 0).any() and (not self.scope or self.scope.allowed.any())
-        note = f"No hits: no word of the text is spelt like any document's. Try other words of {self.source.name}."
+        note = f"No hits: no word of the text is spelt like a document's. Try words of {self.source.name}."
         return self._hits(texts, ranked, None, (note,) * bool(silent))
 
     def by_documents(self, documents: Source) -> Iterator[Hits]:

@@ -67,7 +67,7 @@ def _assigned(candidates: Ranked, matcher: "Matcher") -> Ranked:
 
 def _chances(candidates: Ranked) -> Floats:
     """Probabilities; for cosines, a softmax in which a cosine of zero stands for no match."""
-    if not np.isnan(candidates.probabilities).any():
+    if not np.isnan(candidates.probabilities[candidates.rows >= 0]).any():
         return np.where(candidates.rows >= 0, candidates.probabilities, 0)
     odds = np.exp(_COSINE_SHARPNESS * candidates.scores)
     return np.asarray(odds / (1 + odds.sum(axis=1, keepdims=True)))

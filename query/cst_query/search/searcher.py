@@ -28,7 +28,7 @@ class Searcher:
         same: str | None = None,
         similar: bool = False,
     ) -> Ranker:
-        """`same` is the field in which a pair must agree: by default the index's own, and none if it is empty."""
+        """`same` is the field in which a pair must agree: by default the index's own, and none if empty."""
         key = (
             score,
             *self.snapshot.direction(source, target, similar),

@@ -85,8 +85,7 @@ class LiveIndex:
             self.problem = None
         except Exception as error:  # whatever is wrong with the new version, the old one still works
             self.problem, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
-        if self._searcher.stores is not folder_store:
-            gc.collect()  # both engines' clients keep their sockets in reference cycles
+        gc.collect()  # the engines' clients keep sockets in reference cycles, and templates their values
         with self._lock:
             self._opener = None
 

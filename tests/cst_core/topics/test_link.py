@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from cst_core.corpus import Links
+from cst_core.logistic import logistic
 from cst_core.topics.cross_fit import partner_weights
 from cst_core.topics.em import link_pull
 from cst_core.topics.link import LogisticLink
-from cst_core.logistic import logistic
 from cst_core.topics.model import to_vectors
 from cst_core.topics.pairs import LabelledPairs, TrainingSet
 from cst_core.workers import ONE_THREAD

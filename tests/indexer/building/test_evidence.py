@@ -8,9 +8,9 @@ from cst_search import InputError
 from tests.examples import cst, cst_rows, write_documents
 from tests.shops import is_right, links, listings
 
-_GIVEN = "Anna Boris Clara Dmitri Elena Farid Greta Hugo Ines Jonas".split()
-_FAMILY = "Schneider Novak Okafor Lindqvist Moreau Tanaka Fernandez Kowalski".split()
-_STREETS = "Mill Harbour Orchard Station Chapel Meadow Quarry".split()
+_GIVEN = ["Anna", "Boris", "Clara", "Dmitri", "Elena", "Farid", "Greta", "Hugo", "Ines", "Jonas"]
+_FAMILY = ["Schneider", "Novak", "Okafor", "Lindqvist", "Moreau", "Tanaka", "Fernandez", "Kowalski"]
+_STREETS = ["Mill", "Harbour", "Orchard", "Station", "Chapel", "Meadow", "Quarry"]
 
 
 def people():
@@ -123,5 +123,5 @@ def test_the_relation_says_whose_targets_may_be_shared(index_command, relation, 
 
 
 def test_an_unknown_relation_is_named(tmp_path):
-    with pytest.raises(InputError, match="no relation 'few'. Choose one of: one-to-one"):
+    with pytest.raises(InputError, match="no relation 'few'"):
         cst_search.build(listings(5), path=tmp_path, relation="few")

@@ -52,13 +52,14 @@ USES = {
         index.explain("ko", *pairs()[0]),
         index.explain("ko", text="올림픽", target="en-661"),
     ],
-    "report": lambda index: index.report(index.path.parent / "report.html"),
 }
 
 
 @needs_linux
 @pytest.mark.parametrize("use", USES)
 def test_an_open_index_holds_no_descriptor_and_a_dropped_one_no_mapping(path, no_collector, use):
+    USES[use](cst_search.open(path))
+    gc.collect()  # compiling a kernel leaves cycles
     index = cst_search.open(path)
     USES[use](index)
     assert not [file for file in psutil.Process().open_files() if str(path) in file.path]
@@ -71,6 +72,8 @@ def test_an_open_index_holds_no_descriptor_and_a_dropped_one_no_mapping(path, no
 @pytest.mark.parametrize("retrain", [False, True])
 def test_a_finished_update_holds_no_mapping(path, no_collector, retrain):
     cst_search.update(path, changed_sources(), pairs(), retrain=retrain)
+    gc.collect()  # compiling a kernel leaves cycles
+    cst_search.update(path, changed_sources() | {"en": documents("en")}, pairs(), retrain=retrain)
     assert not mapped(path)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import cst_search
-from cst_core.ranking.model import Heldout, Quality
 from cst_core.metrics import Curve
+from cst_core.ranking.model import Heldout, Quality
 from cst_query.report import write_report
 from cst_query.report.charts import convergence
 from cst_query.report.quality import DirectionQuality, OperatingPoint

@@ -24,8 +24,15 @@ def fit_softmax(
     means, spreads = prior
     usable = right.any(axis=1)
     offered = np.isfinite(offsets) & usable[:, None]
-    scaled, shifts, sizes = (features[offered] * spreads).astype(np.float32), offsets[offered], offered.sum(axis=1)[usable]
-    starts, votes = np.cumsum(sizes) - sizes, np.repeat((np.ones(len(right)) if importance is None else importance)[usable], sizes)
+    scaled, shifts, sizes = (
+        (features[offered] * spreads).astype(np.float32),
+        offsets[offered],
+        offered.sum(axis=1)[usable],
+    )
+    starts, votes = (
+        np.cumsum(sizes) - sizes,
+        np.repeat((np.ones(len(right)) if importance is None else importance)[usable], sizes),
+    )
     wanted = votes * right[offered] / np.repeat(right.sum(axis=1)[usable], sizes)
     centre, floors = means / spreads, least / spreads
     weights = np.maximum(centre, floors)
@@ -42,10 +49,17 @@ def fit_softmax(
     loss, chances = evaluate(weights)
     for _ in range(_MOST_STEPS):  # Newton's method, in the weights that no floor holds back
         gradient = (votes * chances - wanted).astype(np.float32) @ scaled + weights - centre
-        expected = csr_array((chances.astype(np.float32), np.arange(len(chances)), np.append(starts, len(chances)))) @ scaled
-        centred = (scaled - np.repeat(expected, sizes, axis=0)) * np.sqrt(votes * chances, dtype=np.float32)[:, None]
+        expected = (
+            csr_array((chances.astype(np.float32), np.arange(len(chances)), np.append(starts, len(chances))))
+            @ scaled
+        )
+        centred = (scaled - np.repeat(expected, sizes, axis=0)) * np.sqrt(votes * chances, dtype=np.float32)[
+            :, None
+        ]
         free, step = (weights > floors) | (gradient < 0), np.zeros(len(weights))
-        step[free] = np.linalg.solve((centred.T @ centred + np.eye(len(weights)))[np.ix_(free, free)], -gradient[free])
+        step[free] = np.linalg.solve(
+            (centred.T @ centred + np.eye(len(weights)))[np.ix_(free, free)], -gradient[free]
+        )
         before = loss
         for size in 0.25 ** np.arange(8):
             trial = np.maximum(weights + size * step, floors)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cst_core.arrays import Floats, Ints, Mask
 from cst_core.ranking.calibration import Calibration
 from cst_core.ranking.records import Records
+from cst_core.ranking.signals.likelihood import QueryLikelihood
 from cst_core.ranking.signals.signal import Signal
 from cst_core.retrieval.postings import Postings
 from cst_core.retrieval.store import Indexed
@@ -55,6 +56,10 @@ class PairModel:
     exclusive: tuple[
         float, float
     ]  # per side, from 0 to 1: how certain it is that a document has one partner at most
+
+    @property
+    def likelihood(self) -> QueryLikelihood:
+        return next(signal for signal in self.signals if isinstance(signal, QueryLikelihood))
 
     @property
     def one_to_one(self) -> bool:

@@ -285,9 +285,11 @@ class Pipeline:
             )[""]
 
         own = likelihood(self.queries.vectors, WORD_VECTOR, partners)
-        return beliefs.chances[rows] * (
-            own - likelihood(self.targets.vectors, BY_WORDS, np.where(partners >= 0, rows, -1))
+        gain, scales = (
+            own - likelihood(self.targets.vectors, BY_WORDS, np.where(partners >= 0, rows, -1)),
+            query.encoded[BY_WORDS].scales[:, None],
         )
+        return scales * np.log1p(beliefs.chances[rows] / 2 * np.expm1(np.minimum(gain / scales, 80)))
 
     def terms(self, query: Query, target: int) -> dict[str, float]:
         """The parts of one query's score for one target. They add up to it."""

@@ -17,7 +17,9 @@ _SPREAD_SHARE = 0.4  # a prior's spread is this share of its mean, plus a floor
 _FLOOR = 1.0
 _NEGLIGIBLE = 0.02
 _WITHOUT_PARTNER = 0.25
-_NO_PARTNER_PRIOR = np.array([[3.0, 1.0], [20.0, 1.0]])  # of its score's constant, and of its rise with the background
+_NO_PARTNER_PRIOR = np.array(
+    [[3.0, 1.0], [20.0, 1.0]]
+)  # of its score's constant, and of its rise with the background
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,21 @@ class Examples:
     @classmethod
     def of(cls, features: Features, top: Top, right: Mask) -> "Examples":
         listed = top.rows >= 0
-        return cls(features, listed, right & listed, np.zeros(len(listed), bool), Leaders.of(top.scores, top.scores).background[:, 0])
+        return cls(
+            features,
+            listed,
+            right & listed,
+            np.zeros(len(listed), bool),
+            Leaders.of(top.scores, top.scores).background[:, 0],
+        )
 
     def scores(self, weights: Weights) -> Floats:
         return np.where(self.listed, weighted_sum(self.features, weights), np.float32(-np.inf))
 
 
-def fit_weights(parts: Sequence[Examples], defaults: Weights, floors: Weights, open_world: float = _WITHOUT_PARTNER) -> dict[str, float]:
+def fit_weights(
+    parts: Sequence[Examples], defaults: Weights, floors: Weights, open_world: float = _WITHOUT_PARTNER
+) -> dict[str, float]:
     """Weights that put the hidden partners first, and stay near their defaults where links say little.
 
     Having no partner is one more choice. It is right among known non-matches, and once a query's partners are
@@ -56,9 +66,16 @@ def fit_weights(parts: Sequence[Examples], defaults: Weights, floors: Weights, o
     found = examples.right.any(axis=1)
     yes, no = np.ones((count, 1), bool), np.zeros((count, 1), bool)
     offered = np.block([[examples.listed, yes & bool(open_world)], [examples.listed & ~examples.right, yes]])
-    right = np.block([[examples.right, no], [np.zeros_like(examples.right), ((found | examples.refuted) & bool(open_world))[:, None]]])
+    right = np.block(
+        [
+            [examples.right, no],
+            [np.zeros_like(examples.right), ((found | examples.refuted) & bool(open_world))[:, None]],
+        ]
+    )
     importance = np.concatenate([np.ones(count), np.where(found, open_world, 1)])
     prior = np.append(means, _NO_PARTNER_PRIOR[0]), np.append(spreads, _NO_PARTNER_PRIOR[1])
     least = np.append(np.zeros(len(names)), [-np.inf, 0])
-    weights = fit_softmax(np.concatenate([features, features]), np.where(offered, 0, -np.inf), right, prior, least, importance)[:-2]
+    weights = fit_softmax(
+        np.concatenate([features, features]), np.where(offered, 0, -np.inf), right, prior, least, importance
+    )[:-2]
     return dict(zip(names, np.where(weights < _NEGLIGIBLE, 0, weights).tolist(), strict=True))

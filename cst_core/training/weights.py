@@ -9,7 +9,7 @@ from cst_core.arrays import Floats, Ints
 from cst_core.ranking import graph
 from cst_core.ranking.calibration import Calibration
 from cst_core.ranking.model import BY_ID, Direction
-from cst_core.ranking.pipeline import PARTNERS_WORDS, RIVALS, TAKEN, Pipeline
+from cst_core.ranking.pipeline import RIVALS, TAKEN, Pipeline
 from cst_core.ranking.scorer import DOCUMENT, KINDS, Query, Scorer
 from cst_core.ranking.signals.signal import Context, Features, Signal
 from cst_core.retrieval.top import Top
@@ -21,13 +21,23 @@ _BARELY = 1e-3  # a weight that only says that its feature is in use
 _MOST_REFUTED = 3000  # queries
 
 # These features are logarithms, which span more than a cosine does, so their priors are narrower.
-_FLOORS = dict.fromkeys((_PAIR, RIVALS, graph.POPULARITY, graph.OFTEN_CITED, graph.CO_PARTNERS, graph.CITED_BY_LIKELY, graph.PARTNER_OF_CITED), 0.3)
+_FLOORS = dict.fromkeys(
+    (
+        _PAIR,
+        RIVALS,
+        graph.POPULARITY,
+        graph.OFTEN_CITED,
+        graph.CO_PARTNERS,
+        graph.CITED_BY_LIKELY,
+        graph.PARTNER_OF_CITED,
+    ),
+    0.3,
+)
 
 
 def pair_defaults(signals: Sequence[Signal], kind: str, trust: float, brevity: float) -> dict[str, float]:
     context = Context(kind != DOCUMENT, trust, brevity)
-    defaults = {name: weight for signal in signals for name, weight in signal.defaults(context).items()}
-    return defaults | ({PARTNERS_WORDS: 0.2} if context.typed else {})
+    return {name: weight for signal in signals for name, weight in signal.defaults(context).items()}
 
 
 def collection_defaults(known: graph.Known, exclusive: float, transfer: float) -> dict[str, float]:
@@ -62,7 +72,11 @@ def default_direction(
 def fit_pair_weights(runs: Sequence[FoldRun], defaults: Direction) -> Direction:
     """Together with the features of the collection that follow from no score, so that each takes only its share."""
     wanted = defaults.weights[DOCUMENT]
-    plain = {name: weight for name, weight in defaults.collection.items() if name not in (RIVALS, graph.CO_PARTNERS, graph.CITED_BY_LIKELY)}
+    plain = {
+        name: weight
+        for name, weight in defaults.collection.items()
+        if name not in (RIVALS, graph.CO_PARTNERS, graph.CITED_BY_LIKELY)
+    }
 
     def features(pipeline: Pipeline, query: Query, top: Top, rows: Ints) -> Features:
         signals = [signal for signal in pipeline.model.signals if wanted.keys() & signal.features]
@@ -77,30 +91,54 @@ def fit_pair_weights(runs: Sequence[FoldRun], defaults: Direction) -> Direction:
     )
 
 
-def fit_collection_weights(runs: Sequence[FoldRun], direction: Direction, defaults: dict[str, float]) -> Direction:
+def fit_collection_weights(
+    runs: Sequence[FoldRun], direction: Direction, defaults: dict[str, float]
+) -> Direction:
     """The pair's own score keeps its scale, which texts share."""
     used = {name: max(weight, _BARELY) for name, weight in direction.collection.items()}
 
     def features(pipeline: Pipeline, query: Query, top: Top, rows: Ints) -> Features:
-        return pipeline.collection_features(query, top, rows, used) | {_PAIR: np.where(rows >= 0, top.scores, 0)}
+        return pipeline.collection_features(query, top, rows, used) | {
+            _PAIR: np.where(rows >= 0, top.scores, 0)
+        }
 
     weights = fit_weights(_examples(runs, features), defaults | {_PAIR: 1.0}, _FLOORS)
     sharpness = max(weights.pop(_PAIR), 0.25)
     weights |= {name: min(weights[name], 2 * defaults[name]) for name in (TAKEN, RIVALS) if name in weights}
-    return replace(direction, collection={name: weight / sharpness for name, weight in weights.items()}, sharpness=sharpness)
+    return replace(
+        direction,
+        collection={name: weight / sharpness for name, weight in weights.items()},
+        sharpness=sharpness,
+    )
 
 
-def _examples(runs: Sequence[FoldRun], features: Callable[[Pipeline, Query, Top, Ints], Features]) -> list[Examples]:
+def _examples(
+    runs: Sequence[FoldRun], features: Callable[[Pipeline, Query, Top, Ints], Features]
+) -> list[Examples]:
     """The hidden queries of all runs, and the other queries' known non-matches in one."""
     examples = []
     for run in runs:
         top = run.lists[: run.tested]
-        examples.append(Examples.of(features(run.pipeline, run.query, top, top.rows), top, run.right(run.rows[: run.tested], top.rows)))
+        examples.append(
+            Examples.of(
+                features(run.pipeline, run.query, top, top.rows),
+                top,
+                run.right(run.rows[: run.tested], top.rows),
+            )
+        )
     pipeline, rows, top = runs[0].pipeline, runs[0].rows, runs[0].lists
     refuted = pipeline.known.labels(rows, top.rows) < 0
-    if len(chosen := np.flatnonzero(refuted.any(axis=1) & ~np.isin(rows, np.concatenate([run.rows[: run.tested] for run in runs])))[:_MOST_REFUTED]):
+    if len(
+        chosen := np.flatnonzero(
+            refuted.any(axis=1) & ~np.isin(rows, np.concatenate([run.rows[: run.tested] for run in runs]))
+        )[:_MOST_REFUTED]
+    ):
         top, listed = top[chosen], refuted[chosen]
-        found = Examples.of(features(pipeline, pipeline.by_id(rows[chosen]), top, np.where(listed, top.rows, np.int32(-1))), top, np.zeros_like(listed))
+        found = Examples.of(
+            features(pipeline, pipeline.by_id(rows[chosen]), top, np.where(listed, top.rows, np.int32(-1))),
+            top,
+            np.zeros_like(listed),
+        )
         examples.append(replace(found, listed=listed, refuted=~found.refuted))
     return examples
 

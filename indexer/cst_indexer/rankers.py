@@ -20,8 +20,8 @@ from cst_core.ranking.signals.latent import LATENT
 from cst_core.ranking.signals.likelihood import WORD_VECTOR, linearised
 from cst_core.retrieval.store import Scope
 from cst_core.retrieval.top import Top
-from cst_core.retrieval.vectors import Dense, Vectors, restored, weighted
-from cst_core.sparse import row_sums, strongest, take_rows
+from cst_core.retrieval.vectors import Dense, Vectors, weighted
+from cst_core.sparse import row_sums, take_rows
 from cst_core.topics import Cst
 from cst_core.workers import ONE_THREAD
 from cst_indexer.errors import InputError
@@ -31,8 +31,7 @@ from cst_indexer.stores.spaces import ELIGIBLE, FAMILIAR, Stores, folder_store
 
 SCORES = ("combined", *TOPIC_SCORES)
 
-_LIKENESS = {WORD_VECTOR: 0.6, LATENT: 0.4, ENCODED_TEXT: 0.5}
-_LIKENESS_TERMS = 100
+_LIKENESS = {WORD_VECTOR: 1.0, LATENT: 0.4, ENCODED_TEXT: 0.5}
 
 
 class Ranker(ABC):
@@ -211,9 +210,10 @@ class LikenessRanker(ProductRanker):
 
     def vectors(self, query: Query) -> Vectors:
         found = {name: query.encoded[name] for name in _LIKENESS if name in query.encoded}
-        words = found[WORD_VECTOR]
+        _, pair, side = self.snapshot.model.sides(self.direction[0])[0]
+        words, likelihood = found[WORD_VECTOR], pair.model.likelihood
         found[WORD_VECTOR] = (
-            strongest(restored(words), _LIKENESS_TERMS)
+            likelihood.likeness(side, query.encoded)
             if query.kind == DOCUMENT
             else linearised(words, 0.2, 0)
         )

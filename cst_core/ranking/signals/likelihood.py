@@ -5,7 +5,7 @@
 A word translates to itself and to words spelt like it, and by a model learned from the links.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -20,7 +20,7 @@ from cst_core.ranking import records as views
 from cst_core.ranking.records import TERMS, Records, Sample
 from cst_core.ranking.signals.signal import Context, Features, Signal, TermPair, Weights
 from cst_core.ranking.signals.translation import translations
-from cst_core.retrieval.vectors import LEVELS, Vectors, hash_table, quantised
+from cst_core.retrieval.vectors import LEVELS, Vectors, hash_table, quantised, restored
 from cst_core.sparse import (
     Parts,
     csr,
@@ -33,7 +33,6 @@ from cst_core.sparse import (
     row_lengths,
     strongest,
     take_rows,
-    tfidf,
     unit_length,
     unit_sum,
     with_values,
@@ -46,12 +45,16 @@ _FEATURES = {WORDS: BY_WORDS, views.SUBWORDS: BY_SUBWORDS}
 _TITLES = {WORDS: views.TITLE, views.SUBWORDS: views.TITLE_SUBWORDS}
 
 _MOST_WORDS = 4000  # of one document
-_WORDS_TO_LEARN_FROM = 100
-_MOST_PAIRS = 8000
-_ITSELF = 0.5  # t(f | f)
-_TYPICAL_VALUE = 0.1  # where the logarithm is drawn as a line, so that a store can retrieve by it
+_WORDS_TO_LEARN_FROM = 250
+_MOST_PAIRS = 10_000
+_TRANSLATED, _ITSELF = 0.3, 0.9  # how far a translation is believed, and the very word
+_TYPICAL_VALUE = 0.07  # where the logarithm is drawn as a line, so that a store can retrieve by it
 _QUERY_TERMS = 200
-_LEAD = 1.0
+_RARITY = 0.3  # the power of the IDF in a word vector. P(f) says the rest
+_PROMINENCE = {
+    WORDS: (views.LEAD, 0.5),
+    views.SUBWORDS: (views.TITLE_SUBWORDS, 2.0),
+}  # a view that adds, and how much
 
 
 @dataclass(frozen=True)
@@ -87,16 +90,17 @@ class QueryLikelihood(Signal):
 
         def table(job: tuple[int, str]) -> Sparse:
             side, view = job
-            counts, size = sample.records[side].counts, sample.terms[view]
-            held = sparse.vstack(
-                [take_rows(counts[each], pairs[:, side]) for each in (view, _TITLES[view])], "csr"
+            records, rarity = sample.records[side], sample.usage(view).rarity(side)
+            counts = {
+                name: take_rows(records.counts[name], pairs[:, side])
+                for name in (view, _TITLES[view], _PROMINENCE[view][0])
+            }
+            held = sparse.vstack(_texts_and_titles(counts, view, rarity), "csr")
+            held.resize(held.shape[0], len(rarity))
+            partners = sparse.vstack(
+                [each[pairs[:, 1 - side]] for each in _examples(sample, 1 - side)[:2]], "csr"
             )
-            held = first_columns(with_values(held, 1 + np.log(held.data)), size)
-            held.resize(held.shape[0], size + 1)
-            return translations(
-                held,
-                sparse.vstack([each[pairs[:, 1 - side]] for each in _examples(sample, 1 - side)[:2]], "csr"),
-            )
+            return translations(held, partners) * np.float32(_TRANSLATED)
 
         jobs = [(side, view) for view in _FEATURES for side in sides]
         learned = dict(zip(jobs, workers.map(table, jobs), strict=True))
@@ -111,14 +115,14 @@ class QueryLikelihood(Signal):
         return [*_FEATURES.values()]
 
     def defaults(self, context: Context) -> dict[str, float]:
-        return {BY_WORDS: 0.8, BY_SUBWORDS: 0.4 * context.trust} if context.typed else {}
+        return {BY_WORDS: 1.3, BY_SUBWORDS: 0.5} if context.typed else {}
 
     @property
     def searched(self) -> tuple[str, ...]:
         return (WORD_VECTOR,)
 
     def encode(self, side: int, records: Records) -> Vectors:
-        return {WORD_VECTOR: quantised(_word_vectors(records, self.rarity[side]))}
+        return {WORD_VECTOR: quantised(_vectors(records.counts, WORDS, self.rarity[side]))}
 
     def encode_query(self, side: int, records: Records) -> Vectors:
         spellings, subwords = records.spellings(), records.counts[views.SUBWORDS]
@@ -137,7 +141,10 @@ class QueryLikelihood(Signal):
             np.arange(subwords.nnz + 1),
             (subwords.nnz, TERMS),
         )
-        own = [(itself, spellings.texts, spellings.columns, 0)]
+        own, doubted = (
+            [(rows, spellings.texts, spellings.columns, 0)]
+            for rows in (itself, with_values(itself, itself.data * (_TRANSLATED / _ITSELF)))
+        )
         learned = [
             (expanded(senses, table), spellings.texts, spellings.columns, 0),
             (expanded(singly, self.tables[side][views.SUBWORDS]), entry_rows(subwords), subwords.indices, 1),
@@ -145,7 +152,17 @@ class QueryLikelihood(Signal):
         scales = (
             np.maximum(np.bincount(spellings.texts, minlength=records.size), 1).astype(np.float32) ** -0.5
         )
-        return {BY_WORDS: _expansion(own + learned, scales), WORD_VECTOR: _expansion(own, scales)}
+        return {BY_WORDS: _expansion(own + learned, scales), WORD_VECTOR: _expansion(doubted, scales)}
+
+    def likeness(self, side: int, documents: Vectors) -> Sparse:
+        """Documents as queries for their own source, whose products are near the TF-IDF cosine."""
+        words = restored(documents[WORD_VECTOR])
+        rarity = self.rarity[side].take(words.indices, mode="clip") ** (1 - _RARITY)
+        words = unit_length(with_values(words, words.data * rarity))
+        return strongest(
+            with_values(words, words.data * rarity / self.rarity[side][-1] ** (1 - _RARITY)),
+            _QUERY_TERMS // 2,
+        )
 
     def ask(self, side: int, queries: Vectors, weights: Weights) -> Vectors:
         return {
@@ -183,11 +200,21 @@ def _translated(table: Sparse, terms: Ints) -> np.ndarray:
     return table.indptr[terms + 1] > table.indptr[terms]
 
 
-def _word_vectors(records: Records, rarity: Floats) -> Sparse:
-    """v(e, d): TF-IDF of unit length, in which the title and the opening count more."""
-    words, lead = records.counts[WORDS], records.counts[views.LEAD]
-    lead = with_values(lead, _LEAD * lead.data * rarity.take(lead.indices, mode="clip"))
-    return unit_length(strongest(tfidf(words, rarity) + lead, _MOST_WORDS))
+def _vectors(counts: Mapping[str, Sparse], view: str, rarity: Floats) -> Sparse:
+    """v(e, d): of unit length, with more for the title and the opening."""
+    prominent, weight = _PROMINENCE[view]
+    terms, lead = counts[view], counts[prominent]
+    values = with_values(terms, 1 + np.log(terms.data)) + with_values(lead, weight * lead.data)
+    return unit_length(strongest(_rarer(values, rarity), _MOST_WORDS))
+
+
+def _rarer(values: Sparse, rarity: Floats) -> Sparse:
+    return with_values(values, values.data * rarity.take(values.indices, mode="clip") ** _RARITY)
+
+
+def _texts_and_titles(counts: Mapping[str, Sparse], view: str, rarity: Floats) -> list[Sparse]:
+    titles = unit_length(_rarer(counts[_TITLES[view]], rarity))
+    return [first_columns(each, len(rarity) - 1) for each in (_vectors(counts, view, rarity), titles)]
 
 
 def _examples(sample: Sample, side: int) -> tuple[Sparse, Sparse, Floats]:
@@ -195,8 +222,7 @@ def _examples(sample: Sample, side: int) -> tuple[Sparse, Sparse, Floats]:
 
     def compute() -> tuple[Sparse, Sparse, Floats]:
         records, rarity = sample.records[side], sample.usage(WORDS).rarity(side)
-        texts = first_columns(_word_vectors(records, rarity), len(rarity) - 1)
-        titles = first_columns(unit_length(tfidf(records.counts[views.TITLE], rarity)), len(rarity) - 1)
+        texts, titles = _texts_and_titles(records.counts, WORDS, rarity)
         means = (np.bincount(texts.indices, texts.data, len(rarity)) + _TYPICAL_VALUE) / records.size
         return strongest(texts, _WORDS_TO_LEARN_FROM), titles, means.astype(np.float32)
 

@@ -32,14 +32,16 @@ def test_an_update_writes_only_what_changed(path):
     before, sources = files(path), listings(400)
     sources["market"][200]["text"] = "refurbished"
     cst_search.update(path, sources, KNOWN)
-    written = [file for inode, file in files(path).items() if inode not in before]
-    assert {file.name for inode, file in before.items() if inode not in files(path)} == {
-        "manifest.json",
-        "state.bin",
-    }
-    assert sum(file.stat().st_size for file in written) < 0.15 * sum(
-        file.stat().st_size for file in before.values()
-    )
+    after = files(path)
+    for kind in ("model", "documents", "vectors"):
+        old, new = (
+            {inode for inode, file in each.items() if file.name.startswith(kind)} for each in (before, after)
+        )
+        assert old <= new and len(new - old) == (kind != "model")
+        assert (
+            sum(after[inode].stat().st_size for inode in new - old)
+            < sum(after[inode].stat().st_size for inode in old) / 5
+        )
 
 
 def test_many_updates_give_what_a_fresh_encoding_gives_in_few_segments(path, tmp_path, monkeypatch):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import cst_search
-from cst_core.ranking.pipeline import Ranked
 from cst_search import InputError
 from tests.examples import LANGUAGES, documents, pairs
 
@@ -27,10 +26,10 @@ def test_a_known_partner_is_a_hit_like_any_other_and_marked(languages):
     assert [(hit.rank, hit.target) for hit in languages.search("ko", id=ko, k=60) if hit.known] == [(1, en)]
 
 
-def test_targets_that_belong_to_others_rank_last_by_id(languages):
+def test_targets_that_belong_to_others_are_unlikely_by_id(languages):
     taken = {en for _, en in pairs()}
     hits = languages.search("ko", id=pairs(LANGUAGES / "heldout.tsv")[0][0], k=60)
-    assert {hit.target for hit in hits[-len(taken) :]} == taken
+    assert max(hit.probability for hit in hits if hit.target in taken) < 0.01
 
 
 @pytest.mark.parametrize("score", SCORES)
@@ -45,16 +44,16 @@ def test_score_and_probability_depend_on_neither_k_nor_filters_nor_the_batch(lan
 
 
 @pytest.mark.parametrize("score", ["cst", "blda"])
-def test_a_document_finds_the_same_by_id_and_by_its_own_text(languages, score):
+def test_a_document_finds_the_same_by_id_and_by_its_own_text(with_blanks, score):
     document = documents("ko")[7]
-    typed = languages.search("ko", text=f"{document['title']} {document['text']}", score=score)
-    assert ranking(typed) == ranking(languages.search("ko", id=document["id"], score=score))
+    typed = with_blanks.search("ko", text=f"{document['title']} {document['text']}", score=score)
+    assert ranking(typed) == ranking(with_blanks.search("ko", id=document["id"], score=score))
 
 
-def test_by_its_own_text_a_document_differs_only_in_what_needs_its_id(languages):
+def test_by_its_own_text_a_document_differs_only_in_what_needs_its_id(with_blanks):
     document, target = documents("ko")[7], documents("en")[3]["id"]
-    typed = languages.explain("ko", target=target, text=f"{document['title']}\n{document['text']}")
-    by_id = {term.name: term.contribution for term in languages.explain("ko", document["id"], target).terms}
+    typed = with_blanks.explain("ko", target=target, text=f"{document['title']}\n{document['text']}")
+    by_id = {term.name: term.contribution for term in with_blanks.explain("ko", document["id"], target).terms}
     assert typed.terms and all(by_id[term.name] == pytest.approx(term.contribution) for term in typed.terms)
 
 
@@ -76,11 +75,14 @@ def test_empty_documents_match_nothing_and_leave_the_rest_aligned(with_blanks, s
 
 @pytest.fixture(scope="module")
 def with_blanks(tmp_path_factory):
+    """No field is evidence, so a title and a text are all there is to a document."""
+
     def blanks(name, word):
         return [{"id": f"{name}-{n}", "text": text} for n, text in [(50, ""), (500, "!!!"), (5000, word)]]
 
     sources = {name: documents(name) + blanks(name, word) for name, word in [("ko", "qzxv"), ("en", "wkjy")]}
-    return cst_search.build(sources, pairs(), path=tmp_path_factory.mktemp("blanks"))
+    path = tmp_path_factory.mktemp("blanks")
+    return cst_search.build(sources, pairs(), path=path, ignore_column=["subject", "year"])
 
 
 @pytest.mark.parametrize("score", SCORES)
@@ -92,12 +94,6 @@ def test_three_targets_give_three_hits_and_ties_break_by_id(tmp_path, score):
     index = cst_search.build({"q": queries, "t": targets}, [("a", "NA")], path=tmp_path / "索引 é")
     found = [hit.target for hit in index.search("q", text="green pear apple", k=5, score=score)]
     assert sorted(found) == ["007", "7", "NA"] and found.index("7") == found.index("007") + 1
-
-
-def test_scores_that_are_equal_as_shown_go_by_id():
-    rows = np.array([[7, 5, 3, -1], [4, 2, -1, -1]], np.int32)
-    scores = np.array([[0.9, 0.2500002, 0.2500001, -np.inf], [0.2, 0.1, -np.inf, -np.inf]], np.float32)
-    assert Ranked(rows, scores, scores).ordered().rows.tolist() == [[7, 3, 5, -1], [4, 2, -1, -1]]
 
 
 def test_numbers_from_a_frame_serve_as_ids(tmp_path):

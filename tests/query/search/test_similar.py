@@ -1,17 +1,15 @@
 import pytest
 
 from cst_search import InputError
-from tests.examples import cst_rows, documents, pairs
+from tests.examples import LANGUAGES, cst_rows, documents, pairs
 
 
 def test_by_likeness_a_taken_target_is_not_held_back(languages):
-    korean = documents("ko")[7]
-    by_id = languages.search("ko", id=korean["id"], similar=True, k=60)
-    typed = languages.search("ko", text=f"{korean['title']}\n{korean['text']}", similar=True, k=60)
-    assert [hit.score for hit in by_id] == sorted((hit.score for hit in by_id), reverse=True)
-    taken = {english for ko, english in pairs() if ko != korean["id"]}
-    assert taken & {hit.target for hit in by_id[:5]}
-    assert by_id[0].target == typed[0].target
+    query, taken = pairs(LANGUAGES / "heldout.tsv")[0][0], {english for _, english in pairs()}
+    usual, alike = (languages.search("ko", id=query, similar=each, k=60) for each in (False, True))
+    assert [hit.score for hit in alike] == sorted((hit.score for hit in alike), reverse=True)
+    scores = {hit.target: hit.score for hit in usual}
+    assert all(hit.score > scores[hit.target] + 1 for hit in alike if hit.target in taken)
 
 
 @pytest.mark.parametrize("score", ["combined", "cst", "blda"])

@@ -1,6 +1,6 @@
 """The Python API's questions: an open index has the command line's verbs as its methods."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -12,6 +12,7 @@ from cst_indexer.servers.address import Server
 from cst_indexer.servers.dialects import Json
 from cst_indexer.servers.store import store_for
 from cst_indexer.servers.translating import translate
+from cst_indexer.sources.source import Source
 from cst_query.explaining import Explainer, Explanation
 from cst_query.export import Export
 from cst_query.output import ResultList, input_paths
@@ -19,13 +20,14 @@ from cst_query.search.hits import Hits, Shown
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options, Rerank, Score
 from cst_query.search.searcher import Searcher
+from cst_query.search.selection import Selection
 from cst_query.topics import WORDS_SHOWN, Topic, Topics
 
 if TYPE_CHECKING:
     from cst_indexer.building.inputs import LinkData
     from cst_indexer.reading import Data
-    from cst_query.evaluation import Evaluation
     from cst_query.linking import Link, Linker
+    from cst_query.measures import Evaluation
     from cst_query.review import Sheet
 
 
@@ -76,29 +78,39 @@ class Index:
         **options: Unpack[SearchOptions],
     ) -> Hits:
         """The best matches of one of the source's documents, or of a text in its words."""
-        matcher, export = self._prepare(source, to, typed=text is not None, **options)
-        return export.delivered(matcher.search(id, text))
+        matcher, export_of = self._prepare(source, to, **options)
+        return export_of(matcher.source if text is None else None).delivered(matcher.search(id, text))
 
     def match(
         self,
         source: str,
         *,
         ids: Sequence[str] | None = None,
+        queries: "Data | None" = None,
+        pairs: "Data | None" = None,
+        encoding: str | None = None,
         to: str | None = None,
         one_to_one: bool = False,
         unmatched: str | Path | None = None,
         **options: Unpack[SearchOptions],
     ) -> Hits:
-        """The best matches of each of the source's documents, or of those with these ids."""
-        matcher, export = self._prepare(source, to, one_to_one=one_to_one, unmatched=unmatched, **options)
-        return export.delivered(Hits.join([*matcher.batches()]) if ids is None else matcher.by_id(ids))
+        """The best matches of each of the source's documents, or of those with these `ids`.
+
+        `queries` are new documents or a list of texts to match instead, and `pairs` the only pairs to score.
+        """
+        selection = Selection(ids, queries, pairs, encoding)
+        matcher, export_of = self._prepare(
+            source, to, selection.files, one_to_one=one_to_one, unmatched=unmatched, **options
+        )
+        asking, hits = selection.hits(matcher)
+        return export_of(asking).delivered(Hits.join([*hits]))
 
     def _prepare(
         self,
         source: str,
         to: str | None,
+        files: Sequence[Path] = (),
         *,
-        typed: bool = False,
         filter: str | Sequence[str] = (),
         show: str | Sequence[str] = (),
         show_query: str | Sequence[str] = (),
@@ -106,15 +118,13 @@ class Index:
         output: str | Path | None = None,
         unmatched: str | Path | None = None,
         **options: Any,
-    ) -> tuple[Matcher, Export]:
+    ) -> tuple[Matcher, Callable[[Source | None], Export]]:
+        """The matcher, and the export for the source that holds the queries."""
         filters = [*_listed(filter), *_listed(options.pop("filters", ()))]
         matcher = Matcher(self.searcher, Options(source, to, filters=filters, **options))
-        asking, shown = (
-            None if typed else matcher.source,
-            Shown(_listed(show), _listed(show_query), texts),
-        )
-        inputs = input_paths(self.searcher.snapshot)
-        return matcher, Export.of(asking, matcher.target, shown, inputs, output, unmatched)
+        shown = Shown(_listed(show), _listed(show_query), texts)
+        inputs = input_paths(self.searcher.snapshot, *files)
+        return matcher, lambda asking: Export.of(asking, matcher.target, shown, inputs, output, unmatched)
 
     def explain(
         self,
@@ -183,9 +193,10 @@ class Index:
         k: int = 100,
         precision: float = 0.9,
     ) -> "Evaluation":
-        """Quality on links that the index does not know or, with `folds`, by cross-validation."""
+        """Quality on links that the index does not know, by cross-validation, or from a review sheet."""
         from cst_indexer.building.inputs import link_tables
-        from cst_query.evaluation import EvaluationOptions, cross_validate, evaluate
+        from cst_query.evaluation import cross_validate, evaluate
+        from cst_query.measures import EvaluationOptions
 
         tables, asked = link_tables(links), EvaluationOptions(source, to, score, k, precision)
         if folds is None:
@@ -201,7 +212,7 @@ class Index:
         to: str | None = None,
         show: str | Sequence[str] = (),
     ) -> "Sheet":
-        """Write a sheet of the pairs whose answer would teach most. Once filled, it is a links file."""
+        """Write a sheet of instructive and of random pairs. Once filled, it is a links file."""
         from cst_query.review import write_sheet
 
         return write_sheet(self.searcher, Path(path), count, source, to, _listed(show))

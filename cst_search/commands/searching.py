@@ -12,6 +12,7 @@ from cst_query.search.options import Options, Rerank
 from cst_search import terminal
 from cst_search.commands.options import (
     ClusterAddress,
+    Encoding,
     FormatName,
     From,
     IndexPath,
@@ -25,6 +26,7 @@ from cst_search.commands.servers import with_server
 from cst_search.commands.session import searching, standard_output
 
 if TYPE_CHECKING:
+    from cst_indexer.sources.source import Source
     from cst_query.export import Export
     from cst_query.search.hits import Hits
     from cst_query.search.matching import Matcher
@@ -67,14 +69,16 @@ class _Printing:
     format: FormatName = None
     output: Output = None
 
-    def export(self, matcher: "Matcher", typed: bool = False, unmatched: Path | None = None) -> "Export":
+    def export(
+        self, matcher: "Matcher", asking: "Source | None", *files: Path, unmatched: Path | None = None
+    ) -> "Export":
         from cst_query.export import Export
         from cst_query.output import input_paths
         from cst_query.search.hits import Shown
 
-        shown, ranker = Shown(self.show or (), self.show_query or (), self.texts), matcher.ranker
-        asking, inputs = None if typed else ranker.source, input_paths(matcher.searcher.snapshot)
-        return Export.of(asking, ranker.target, shown, inputs, self.output, unmatched, self.format)
+        shown = Shown(self.show or (), self.show_query or (), self.texts)
+        inputs = input_paths(matcher.searcher.snapshot, *files)
+        return Export.of(asking, matcher.target, shown, inputs, self.output, unmatched, self.format)
 
     def emit(self, export: "Export", batches: Iterable["Hits"]) -> None:
         notes: list[str] = []
@@ -108,7 +112,7 @@ def search(
 
     with searching(index, threads, server=server) as searcher:
         matcher = Matcher(searcher, options)
-        export = printing.export(matcher, typed=text is not None)
+        export = printing.export(matcher, matcher.source if text is None else None)
         hits = matcher.search(id, text)
     printing.emit(export, [hits])
 
@@ -120,6 +124,11 @@ def match(
     index: IndexPath,
     *,
     options: Options,
+    queries: Annotated[
+        Path | None, Option(metavar="FILE", help="Match these new documents, or typed queries, instead.")
+    ] = None,
+    pairs: Annotated[Path | None, Option(metavar="FILE", help="Score just these pairs of ids.")] = None,
+    encoding: Encoding = None,
     one_to_one: Annotated[
         bool, Option("--one-to-one", help="Give each document one partner, or none.")
     ] = False,
@@ -131,9 +140,12 @@ def match(
     cluster: ClusterAddress = None,
     server: Server | None = None,
 ) -> None:
-    """Find the best matches of every document of a source."""
+    """Find the best matches of every document of a source or of a file, or score given pairs."""
     from cst_query.search.matching import Matcher
+    from cst_query.search.selection import Selection
 
+    selection = Selection(None, queries, pairs, encoding)
     with searching(index, threads, cluster, server) as searcher:
         matcher = Matcher(searcher, replace(options, one_to_one=one_to_one))
-        printing.emit(printing.export(matcher, unmatched=unmatched), matcher.batches())
+        asking, hits = selection.hits(matcher)
+        printing.emit(printing.export(matcher, asking, *selection.files, unmatched=unmatched), hits)

@@ -1,6 +1,5 @@
 """How well an index finds links that it was not told: those of a file, or its own by cross-validation."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,74 +15,20 @@ from cst_indexer.building.inputs import Collection
 from cst_indexer.errors import InputError
 from cst_indexer.folder.versions import Folder
 from cst_indexer.limits import MAX_K
-from cst_indexer.reading import Data, KnownLinks, read_links
+from cst_indexer.reading import Data, KnownLinks, Table, read_links
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.stores.spaces import folder_store
-from cst_query.output import ResultTable, Tabular
+from cst_query.audit import audit, sheet_in
+from cst_query.measures import Evaluation, EvaluationOptions, printed_threshold
 from cst_query.search.matching import Matcher
-from cst_query.search.options import Options, Score
+from cst_query.search.options import Options
+from cst_query.search.pairs import judge, labels_of
 from cst_query.search.searcher import Searcher
 
 MOST_FOLDS = 20
 
 _CUTOFFS = 1, 3, 10, 20
 _EVEN_ODDS = 0.5
-_PRINTED_STEPS = 1e6  # a threshold has six decimals, as a hit's probability has
-
-
-@dataclass(frozen=True)
-class EvaluationOptions:
-    """What to measure. The direction may be left out if the links join only two sources."""
-
-    source: str | None = None
-    target: str | None = None
-    score: Score = "combined"
-    k: int = 100  # hits per query
-    precision: float = 0.9  # the precision for which to find a threshold
-
-    def __post_init__(self) -> None:
-        if not 0 < self.precision <= 1:
-            raise InputError(f"A precision lies above 0 and at most at 1, and {self.precision} does not.")
-
-
-@dataclass(frozen=True)
-class Evaluation(Tabular):
-    asked: EvaluationOptions
-    ranking: Ranking
-    curve: Curve  # over probabilities; for the `blda` score, which has none, over scores
-    left_out: int  # links that the index already knew
-    notes: tuple[str, ...]
-
-    @property
-    def threshold(self) -> float | None:
-        """The lowest at which the wanted precision is reached, if it ever is."""
-        exact = self.curve.threshold_for(self.asked.precision)
-        return None if exact is None else math.floor(exact * _PRINTED_STEPS) / _PRINTED_STEPS
-
-    def table(self) -> ResultTable:
-        return ResultTable.of_rows(["measure", "value"], [*self.figures.items()])
-
-    @property
-    def figures(self) -> dict[str, float | None]:
-        ranking, threshold, wanted = self.ranking, self.threshold, f"for precision {self.asked.precision:g}"
-        cutoffs = [*(cutoff for cutoff in _CUTOFFS if cutoff < self.asked.k), self.asked.k]
-        return {
-            "queries": len(ranking),
-            "links": self.curve.wanted,
-            "links left out": self.left_out,
-            "MAP": ranking.mean_average_precision(),
-            "MRR": ranking.mean_reciprocal_rank(),
-            **{f"P@{cutoff}": ranking.precision_at(cutoff) for cutoff in cutoffs},
-            **{f"R@{cutoff}": ranking.recall_at(cutoff) for cutoff in cutoffs},
-            **_named(None if self.asked.score == "blda" else self.curve.at(_EVEN_ODDS)),
-            f"threshold {wanted}": threshold,
-            **_named(None if threshold is None else self.curve.at(threshold), " at threshold"),
-        }
-
-
-def _named(decisions: Decisions | None, suffix: str = "") -> dict[str, float | None]:
-    names = "precision", "recall", "F1", "F2"
-    return {name + suffix: getattr(decisions, name.lower()) if decisions else None for name in names}
 
 
 @dataclass(frozen=True)
@@ -95,11 +40,23 @@ class _Judgements:
     confidences: Floats  # [hits whose truth is known]
     verdicts: Mask  # [hits whose truth is known]
     left_out: int
+    given_confidences: Floats  # [labelled pairs], if any of them is a non-match
+    given_verdicts: Mask
 
 
 def evaluate(searcher: Searcher, links: Sequence[Data], asked: EvaluationOptions) -> Evaluation:
-    """Score the index against these links. Any that it knows are left out, as they would flatter it."""
+    """Score the index against these links. Any that it knows are left out, as they would flatter it.
+
+    Review sheets are audited instead: the last one given, or with no links the last one that was indexed.
+    """
     snapshot = searcher.snapshot
+    if (sheet := _sheet_to_audit(snapshot, links)) is not None:
+        return audit(searcher, sheet, asked)
+    if not links:
+        raise InputError(
+            "Give the right answers, or a labelled sheet of `cst review`, with --links FILE. "
+            "Or cross-validate with --folds 5."
+        )
     given = _read(snapshot, links)
     options, truth = _search_and_truth(snapshot, given.links, asked)
     notes = [*given.notes]
@@ -133,6 +90,14 @@ def cross_validate(
             parts.append(_judged(Searcher(trained, folder_store, searcher.workers), options, hidden))
         searcher.workers.report("Folds", len(parts), folds)
     return _pooled(parts, options, asked, given.notes)
+
+
+def _sheet_to_audit(snapshot: Snapshot, links: Sequence[Data]) -> Table | None:
+    if links:
+        sheets = [sheet_in(each, snapshot) for each in links]
+        return None if None in sheets else sheets[-1]
+    paths = [each for each in (snapshot.origin.links if snapshot.origin else ()) if isinstance(each, str)]
+    return next(filter(None, (sheet_in(path, snapshot) for path in reversed(paths))), None)
 
 
 def _read(snapshot: Snapshot, links: Sequence[Data]) -> KnownLinks:
@@ -190,7 +155,24 @@ def _judged(searcher: Searcher, options: Options, truth: Links) -> _Judgements:
     # Of a query with only non-matches, nothing else is known: its other hits may be right.
     judged = (pairs >= 0) & ((wanted > 0)[:, None] | np.isin(pairs, pair_keys(*refuted.T)))
     left_out = len(truth.matches) - len(gold)
-    return _Judgements(right[wanted > 0], wanted[wanted > 0], confidences[judged], right[judged], left_out)
+    return _Judgements(
+        right[wanted > 0],
+        wanted[wanted > 0],
+        confidences[judged],
+        right[judged],
+        left_out,
+        *_labelled_pairs(searcher, options, gold, refuted),
+    )
+
+
+def _labelled_pairs(searcher: Searcher, options: Options, gold: Ints, refuted: Ints) -> tuple[Floats, Mask]:
+    """If there are non-matches, the probability and truth of each pair that the index does not know."""
+    if not len(refuted) or options.score == "blda":
+        return np.empty(0, np.float32), np.empty(0, bool)
+    matcher = Matcher(searcher, options)
+    pairs, firsts = np.unique(np.vstack([gold, refuted]), axis=0, return_index=True)
+    unknown = labels_of(matcher, pairs) == 0
+    return judge(matcher, pairs).probabilities[unknown], (firsts < len(gold))[unknown]
 
 
 def _new_hits(searcher: Searcher, options: Options, rows: Ints, told: Ints) -> tuple[Ints, Floats]:
@@ -207,9 +189,9 @@ def _new_hits(searcher: Searcher, options: Options, rows: Ints, told: Ints) -> t
 def _pooled(
     parts: Sequence[_Judgements], options: Options, asked: EvaluationOptions, notes: Sequence[str]
 ) -> Evaluation:
-    right, wanted, confidences, verdicts = (
+    right, wanted, confidences, verdicts, given_confidences, given_verdicts = (
         np.concatenate([getattr(each, name) for each in parts])
-        for name in ("right", "wanted", "confidences", "verdicts")
+        for name in ("right", "wanted", "confidences", "verdicts", "given_confidences", "given_verdicts")
     )
     left_out = sum(each.left_out for each in parts)
     if not len(wanted):
@@ -222,6 +204,39 @@ def _pooled(
             *notes,
             f"Left out {left_out:,} links that the index already knows, as they would flatter it.",
         ]
-    curve = Curve.of(confidences, verdicts, int(wanted.sum()))
-    asked = replace(asked, source=options.source, target=options.target)
-    return Evaluation(asked, Ranking(right, wanted), curve, left_out, tuple(notes))
+    ranking, curve = Ranking(right, wanted), Curve.of(confidences, verdicts, int(wanted.sum()))
+    exact = curve.threshold_for(asked.precision)
+    threshold = None if exact is None else float(printed_threshold(exact))
+    cutoffs = [*(cutoff for cutoff in _CUTOFFS if cutoff < asked.k), asked.k]
+    figures = {
+        "queries": len(ranking),
+        "links": curve.wanted,
+        "links left out": left_out,
+        "MAP": ranking.mean_average_precision(),
+        "MRR": ranking.mean_reciprocal_rank(),
+        **{f"P@{cutoff}": ranking.precision_at(cutoff) for cutoff in cutoffs},
+        **{f"R@{cutoff}": ranking.recall_at(cutoff) for cutoff in cutoffs},
+        **_named(None if asked.score == "blda" else curve.at(_EVEN_ODDS)),
+        f"threshold for precision {asked.precision:g}": threshold,
+        **_named(None if threshold is None else curve.at(threshold), " at threshold"),
+    }
+    if len(given_verdicts):
+        given = Curve.of(given_confidences, given_verdicts, int(given_verdicts.sum()))
+        figures |= {
+            "labelled pairs": len(given_verdicts),
+            **_named(given.at(_EVEN_ODDS), " on labelled pairs"),
+        }
+    return Evaluation(figures, threshold, _advice(options, asked.precision, threshold), tuple(notes))
+
+
+def _named(decisions: Decisions | None, suffix: str = "") -> dict[str, float | None]:
+    names = "precision", "recall", "F1", "F2"
+    return {name + suffix: getattr(decisions, name.lower()) if decisions else None for name in names}
+
+
+def _advice(options: Options, precision: float, threshold: float | None) -> str:
+    direction, goal = f"{options.source} → {options.target}", f"a precision of {precision:g}"
+    if threshold is None:
+        return f"{direction}: no threshold reaches {goal}."
+    cut = "a score of at least" if options.score == "blda" else "--min-probability"
+    return f"{direction}: {cut} {threshold:.6f} gives {goal} on these queries."

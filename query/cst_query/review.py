@@ -1,45 +1,41 @@
-"""The pairs whose answer would teach an index most, as a sheet that is a links file once labelled."""
+"""A sheet to label: the pairs that teach most, and a random audit sample. Labelled, it is a links file."""
 
-import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from cst_core.arrays import Floats, Ints, Mask, Sparse
-from cst_core.corpus import Links, pair_keys, with_pivot_links
-from cst_core.ranking.signals.likelihood import WORD_VECTOR
-from cst_core.retrieval.vectors import restored
-from cst_core.sparse import strongest, unit_length
+from cst_core.arrays import Floats, Ints
+from cst_core.corpus import pair_keys
 from cst_indexer.errors import InputError
 from cst_indexer.sources.source import Source
 from cst_query.output import ResultFile, ResultTable, Tabular, input_paths
 from cst_query.output.documents import check_columns, document_columns, has_column
+from cst_query.sampling import stratified
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options
+from cst_query.search.pairs import labels_of
 from cst_query.search.searcher import Searcher
+from cst_query.teaching import instructive_pairs
 
 MOST_PAIRS = 2_000
+LABEL, PROBABILITY, RANK, WEIGHT = _OWN_COLUMNS = "label", "probability", "rank", "weight"
 
-_MOST_QUERIES = 4_000  # looked at, however large the source
-_DEPTH = 10  # hits in which to find a query's unlabelled ones
-_LIKELY_RUNNER_UP = 0.15
-_LEAST_DOUBT = 1e-4  # a hit that rounds to certain can still be wrong
-_KEYWORDS = 50  # per document, by which queries are compared
-_OWN_WORTH = 0.1  # of an answer to a query that is like no other
+_TEACHING_EVERY = 3  # rows; the others are the audit sample
+_LEAST_AUDITED = 0.05  # probability
 _EXCERPT = 1_000  # characters
-_LABEL, _PROBABILITY = "label", "probability"
 
 
 @dataclass(frozen=True)
 class Sheet(Tabular):
-    """Pairs to ask about, the most instructive first."""
+    """Pairs to ask about. The rows down to any one are a fair sheet too."""
 
     sources: tuple[Source, Source]
     pairs: Ints  # [pairs, 2]: a row of each source
     probabilities: Floats  # [pairs]
+    weights: Ints  # [pairs]: how many hits each stands for, itself included
+    ranks: Ints  # [pairs]: where those hits end among all the index's pairs, known matches first
     show: Sequence[str] = ()  # fields, for each side that has them
 
     def __len__(self) -> int:
@@ -48,8 +44,8 @@ class Sheet(Tabular):
     @property
     def columns(self) -> list[str]:
         names = [source.name for source in self.sources]
-        ids = [f"{name} id" if name.casefold() in (_LABEL, _PROBABILITY) else name for name in names]
-        return [*ids, _LABEL, _PROBABILITY, *(f"{name} text" for name in names)]
+        ids = [f"{name} id" if name.casefold() in _OWN_COLUMNS else name for name in names]
+        return [*ids, LABEL, PROBABILITY, *(f"{name} text" for name in names), RANK, WEIGHT]
 
     def rows(self) -> list[tuple[str | float | None, ...]]:
         sides = [*zip(self.sources, self.pairs.T, strict=True)]
@@ -58,7 +54,8 @@ class Sheet(Tabular):
             map(_excerpt, source.values("title", rows), source.values("text", rows)) for source, rows in sides
         )
         probabilities = self.probabilities.astype(float).round(3).tolist()
-        return [*zip(*ids, [None] * len(self), probabilities, *texts, strict=True)]
+        design = self.ranks.tolist(), self.weights.tolist()
+        return [*zip(*ids, [None] * len(self), probabilities, *texts, *design, strict=True)]
 
     def table(self) -> ResultTable:
         fields = [
@@ -67,7 +64,8 @@ class Sheet(Tabular):
             for source, rows in zip(self.sources, self.pairs.T, strict=True)
             if has_column(source, name)
         ]
-        return ResultTable.of([*ResultTable.of_rows(self.columns, self.rows()).columns.items(), *fields])
+        *shown, ranks, weights = ResultTable.of_rows(self.columns, self.rows()).columns.items()
+        return ResultTable.of([*shown, *fields, ranks, weights])
 
 
 def write_sheet(
@@ -101,70 +99,48 @@ def choose(
         raise InputError(f"A sheet holds 1 to {MOST_PAIRS:,} pairs, not {count:,}.")
     snapshot = searcher.snapshot
     source = source or next(each.name for each in snapshot.sources if each.name != target)
-    matcher = Matcher(searcher, Options(source, target, k=_DEPTH))
-    asking, other = matcher.ranker.direction
-    links = with_pivot_links(Links.between(snapshot.links, asking, other), snapshot.links)
-    labelled = np.vstack([links.matches, links.non_matches])[:, :: 1 if asking < other else -1]
-    # Each new label draws another sample, so that later sheets reach the rest of a large source.
-    random = np.random.default_rng([snapshot.settings.topics.seed, len(labelled)])
-    rows, linked = (
-        np.sort(random.permutation(each)[:_MOST_QUERIES]).astype(np.int32)
-        for each in (np.arange(len(matcher.source)), np.unique(links.matches_from(asking)[:, 0]))
+    matcher = Matcher(searcher, Options(source, target))
+    among = np.arange(len(matcher.source), dtype=np.int32) if among is None else among
+    # Each new label draws other samples, so that later sheets reach the rest of a large source.
+    labels = sum(len(each.matches) + len(each.non_matches) for each in snapshot.links)
+    random = np.random.default_rng([snapshot.settings.topics.seed, labels])
+    taught, taught_chances = instructive_pairs(matcher, count, among, random)
+    hits, chances = open_hits(matcher, among)
+
+    first = min(len(taught), count // _TEACHING_EVERY)
+    rest = np.flatnonzero(~np.isin(pair_keys(*hits.T), pair_keys(*taught[:first].T)))
+    members, lasts = stratified(chances[rest], count - first, random)
+    # Room is left only if the audit takes every hit. Less likely pairs fill it.
+    spare = first + np.flatnonzero(~np.isin(pair_keys(*taught[first:].T), pair_keys(*hits.T)))
+    chosen = np.append(np.arange(first), spare[: count - first - len(members)])
+
+    pairs = np.vstack([taught[chosen], hits[rest[members]]])
+    probabilities = np.append(taught_chances[chosen], chances[rest[members]])
+    weights = np.append(np.ones(len(chosen), np.int32), np.diff(lasts, prepend=-1))
+    descending = np.argsort(-np.append(taught_chances[chosen], chances[rest[lasts]]), kind="stable")
+    ranks = (
+        len(snapshot.known(*matcher.ranker.direction))
+        + np.cumsum(weights[descending])[np.argsort(descending)]
     )
-    targets, chances = _unlabelled_hits(matcher, rows, labelled)
-    if among is not None:
-        targets[~np.isin(rows, among)] = -1
-    store = matcher.ranker.own_space.vectors
-    words = (restored(store.vectors(each, [WORD_VECTOR])[WORD_VECTOR]) for each in (rows, linked))
-    queries, ranks = _questions(targets >= 0, chances, *words, count)
-    pairs = np.column_stack([rows[queries], targets[queries, ranks]])
-    return Sheet((matcher.source, matcher.target), pairs, chances[queries, ranks])
+    turns = np.append(np.arange(len(chosen)) * (_TEACHING_EVERY - 1), random.permutation(len(members)))
+    order = np.argsort(turns, kind="stable")
+    return Sheet(
+        (matcher.source, matcher.target), pairs[order], probabilities[order], weights[order], ranks[order]
+    )
 
 
-def _unlabelled_hits(matcher: Matcher, rows: Ints, labelled: Ints) -> tuple[Ints, Floats]:
-    """Each query's two best hits that have no label, or -1, and their probabilities."""
+def open_hits(matcher: Matcher, rows: Ints | None = None) -> tuple[Ints, Floats]:
+    """What an audit is a sample of: the hits that have no label and some chance, likeliest first."""
+    rows = np.arange(len(matcher.source), dtype=np.int32) if rows is None else rows
     ranked = matcher.rank(rows)
-    ranked.rows[np.isin(pair_keys(rows[:, None], ranked.rows), pair_keys(*labelled.T))] = -1
-    ranked = ranked[np.arange(len(rows))[:, None], np.argsort(ranked.rows < 0, axis=1, kind="stable")[:, :2]]
-    return ranked.rows, ranked.probabilities
-
-
-def _questions(
-    open_hits: Mask, chances: Floats, words: Sparse, linked: Sparse, count: int
-) -> tuple[Ints, Ints]:
-    """The query and the rank of each hit to ask about. Unlikely runners-up come last."""
-    likely = open_hits & ((chances >= _LIKELY_RUNNER_UP) | (np.arange(chances.shape[1]) == 0))
-    doubts = np.where(likely, chances * (1 - chances) + _LEAST_DOUBT, 0).sum(axis=1) / likely.sum(
-        axis=1
-    ).clip(1)
-    chosen = np.fromiter(islice(_representatives(doubts, words, linked), count), np.int32)
-    places, ranks = np.nonzero(open_hits[chosen])
-    order = np.argsort(~likely[chosen[places], ranks], kind="stable")[:count]
-    return chosen[places[order]], ranks[order]
-
-
-def _representatives(doubts: Floats, words: Sparse, linked: Sparse) -> Iterator[int]:
-    """Doubtful queries, each the most like those others that no linked or earlier query is like.
-
-    This is greedy facility location. Gains can only shrink, so only the leader's is brought up to date.
-    """
-    words, linked = (unit_length(strongest(each, _KEYWORDS)) for each in (words, linked))
-    likeness = np.square((words @ words.T).toarray())
-    np.fill_diagonal(likeness, 0)
-    covered = np.square((linked @ words.T).toarray()).max(axis=0, initial=0)
-
-    def gain(query: int) -> float:
-        return float(doubts[query] * (_OWN_WORTH + np.maximum(likeness[query] - covered, 0).sum()))
-
-    waiting = sorted((-gain(query), query) for query in np.flatnonzero(doubts).tolist())
-    while waiting:
-        _, query = heapq.heappop(waiting)
-        fresh = -gain(query), query
-        if waiting and fresh > waiting[0]:
-            heapq.heappush(waiting, fresh)
-        else:
-            np.maximum(covered, likeness[query], out=covered)
-            yield query
+    queries, places = np.nonzero((ranked.rows >= 0) & (ranked.probabilities >= _LEAST_AUDITED))
+    pairs, chances = (
+        np.column_stack([rows[queries], ranked.rows[queries, places]]),
+        ranked.probabilities[queries, places],
+    )
+    unlabelled = np.flatnonzero(labels_of(matcher, pairs) == 0)
+    order = unlabelled[np.argsort(-chances[unlabelled], kind="stable")]
+    return pairs[order], chances[order]
 
 
 def _excerpt(title: str, text: str) -> str:

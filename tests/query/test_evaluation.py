@@ -4,7 +4,8 @@ import ir_measures
 import pytest
 
 import cst_search
-from cst_query.evaluation import EvaluationOptions, cross_validate, evaluate
+from cst_query.evaluation import cross_validate, evaluate
+from cst_query.measures import EvaluationOptions
 from cst_search import InputError
 from tests.examples import JARGON, LANGUAGES, cst, cst_rows, documents, pairs
 
@@ -73,15 +74,31 @@ def test_links_that_follow_through_a_third_source_count_as_known(tmp_path):
 
 
 def test_a_non_match_judges_only_its_own_pair(languages):
-    first, *gold = pairs(LANGUAGES / "heldout.tsv")
-    wrong = languages.search("ko", id=first[0], k=3)[2].target
+    (query, _), *gold = pairs(LANGUAGES / "heldout.tsv")
     rows = [{"ko": ko, "en": en, "label": 1} for ko, en in gold]
-    plain, refuting = (
-        evaluate(languages.searcher, [links], EvaluationOptions())
-        for links in (rows, [*rows, {"ko": first[0], "en": wrong, "label": 0}])
+    refuted = {"ko": query, "en": languages.search("ko", id=query)[2].target, "label": 0}
+    plain, refuting = (figures(languages, links, precision=1e-6) for links in (rows, [*rows, refuted]))
+    assert refuting["MAP"] == plain["MAP"]
+    called = [
+        len(gold) * found["recall at threshold"] / found["precision at threshold"]
+        for found in (plain, refuting)
+    ]
+    assert called[1] == pytest.approx(called[0] + 1)
+    assert "labelled pairs" not in plain
+
+
+def test_with_non_matches_the_labelled_pairs_are_counted_alone(jargon):
+    gold = pairs(HELDOUT)
+    listed = [hit for hit in new_hits(jargon, "papers", gold) if hit.rank % 2]
+    labels = {(hit.query, hit.target): (hit.query, hit.target) in gold for hit in listed}
+    labels[pairs(JARGON / "links.tsv")[0]] = False
+    found = figures(jargon, [{"papers": a, "patents": b, "label": label} for (a, b), label in labels.items()])
+    called = [labels[hit.query, hit.target] for hit in listed if hit.probability >= 0.5]
+    assert found["labelled pairs"] == len(listed)
+    assert found["F1 on labelled pairs"] == pytest.approx(
+        2 * sum(called) / (len(called) + sum(labels.values()))
     )
-    assert refuting.figures["MAP"] == plain.figures["MAP"]
-    assert refuting.curve.called[-1] == plain.curve.called[-1] + 1
+    assert sum(called)
 
 
 def test_k_cuts_the_ranking_and_blda_has_no_even_odds(jargon):

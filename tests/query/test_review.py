@@ -6,7 +6,10 @@ import pytest
 from scipy.sparse import csr_array
 
 import cst_search
-from cst_query.review import _representatives, choose, write_sheet
+from cst_query.review import choose, open_hits, write_sheet
+from cst_query.search.matching import Matcher
+from cst_query.search.options import Options
+from cst_query.teaching import _representatives
 from tests.examples import JARGON, LANGUAGES, cst, documents, pairs
 
 
@@ -27,7 +30,9 @@ def fill(path, answer):
 def test_a_sheet_shows_both_texts_and_the_probability(languages, tmp_path):
     cst("review", languages.path, "-o", tmp_path / "sheet.csv", "-n", 5)
     rows = read(tmp_path / "sheet.csv")
-    assert [[*row] for row in rows] == [["ko", "en", "label", "probability", "ko text", "en text"]] * 5
+    assert [[*row] for row in rows] == [
+        ["ko", "en", "label", "probability", "ko text", "en text", "rank", "weight"]
+    ] * 5
     for row in rows:
         hit = next(hit for hit in languages.search("ko", id=row["ko"]) if hit.target == row["en"])
         assert row["label"] == ""
@@ -53,11 +58,15 @@ def test_a_filled_sheet_is_a_links_file_and_its_pairs_are_not_asked_again(jargon
     assert not {row[:2] for row in choose(taught.searcher, 2000).rows()} & (answered | known)
 
 
-def test_doubtful_pairs_come_first(languages):
-    sheet = choose(languages.searcher, 2000)
-    doubts = sheet.probabilities * (1 - sheet.probabilities)
-    assert len({*map(tuple, sheet.pairs)}) == len(sheet)
-    assert doubts[:5].mean() > 2 * doubts.mean()
+def test_every_third_pair_is_doubtful_and_the_rest_stand_for_all_open_hits(jargon):
+    sheet = choose(jargon.searcher, 15)
+    hits, chances = open_hits(Matcher(jargon.searcher, Options("papers")))
+    assert len({*map(tuple, sheet.pairs)}) == 15 < len(hits)
+    assert sheet.weights[::3].tolist() == [1] * 5
+    assert sheet.weights.sum() == len({*map(tuple, hits), *map(tuple, sheet.pairs)})
+    assert sheet.ranks.max() == len(pairs(JARGON / "links.tsv")) + sheet.weights.sum()
+    taught = sheet.probabilities[::3]
+    assert (taught * (1 - taught)).mean() > (chances * (1 - chances)).mean()
 
 
 def test_each_subject_gets_a_question_before_any_gets_two_and_a_linked_one_comes_last():

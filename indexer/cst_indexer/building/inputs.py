@@ -171,9 +171,7 @@ def _read_source(
 ) -> tuple[Source, tuple[str, ...]]:
     documents = read_documents(*named, columns, encoding)
     source = Source.of(documents.name, documents.table)
-    roles = {**documents.taken, "fields": [*source.fields]}
-    taken = "; ".join(f"{role}: {', '.join(names)}" for role, names in roles.items() if names)
-    return source, (f"{source.name}: {len(source):,} documents. Columns taken as {taken}.", *documents.notes)
+    return source, (f"{source.name}: {documents.summary}", *documents.notes)
 
 
 def _ruled_out(same: str, sources: Sequence[Source], known: Sequence[Links]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from cst_indexer.reading.columns import Columns
 from cst_indexer.reading.documents import Documents, read_documents
 from cst_indexer.reading.exports import flat_record
 from cst_indexer.reading.formats import Data, read_table
-from cst_indexer.reading.links import KnownLinks, read_links
+from cst_indexer.reading.links import KnownLinks, read_links, read_pairs
 from cst_indexer.reading.sources import parse_source, source_name
 from cst_indexer.reading.table import Table
 
@@ -19,6 +19,7 @@ __all__ = [
     "parse_source",
     "read_documents",
     "read_links",
+    "read_pairs",
     "read_table",
     "source_name",
     "string_array",

@@ -34,6 +34,16 @@ class Columns:
 
 def assign_roles(source: str, table: Table, chosen: Columns) -> dict[str, tuple[str, ...]]:
     """The columns that serve as `id`, `title`, `text` and `links`. A role that none has is left out."""
+    roles = find_roles(source, table, chosen)
+    if "id" not in roles:
+        raise _missing(table, "id")
+    if len(table.columns) == 1 and not roles.keys() & {"title", "text"}:
+        raise _missing(table, "text")
+    return roles
+
+
+def find_roles(source: str, table: Table, chosen: Columns) -> dict[str, tuple[str, ...]]:
+    """As `assign_roles`, but no role has to be filled."""
     roles = {
         role: _chosen_columns(table, role, [names] if isinstance(names, str) else names)
         for role, names in vars(chosen).items()
@@ -52,7 +62,6 @@ def assign_roles(source: str, table: Table, chosen: Columns) -> dict[str, tuple[
         roles["title"] = ()
     if not roles["text"]:
         roles["text"] = tuple(name for name in _free(table, roles) if _is_prose(table, name))
-    _check(table, roles)
     return {role: roles[role] for role in usual if roles[role]}
 
 
@@ -134,13 +143,6 @@ def _refuse_twins(table: Table, role: str, name: str) -> None:
             f"{table.origin}: both {quoted([name, twins[0]])} could be the {role}. "
             f"Rename one, or pass its name as the {role} column."
         )
-
-
-def _check(table: Table, roles: dict[str, tuple[str, ...]]) -> None:
-    if not roles["id"]:
-        raise _missing(table, "id")
-    if len(table.columns) == 1 and not (roles["title"] or roles["text"]):
-        raise _missing(table, "text")
 
 
 def _missing(table: Table, role: str) -> InputError:

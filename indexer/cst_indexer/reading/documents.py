@@ -28,6 +28,7 @@ from cst_indexer.reading.naming import naming_columns
 from cst_indexer.reading.table import Table, column_names, quoted
 
 _USUAL_COLUMNS = Columns()
+_ROLES = "id", "title", "text", "links"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ class Documents:
     def ids(self) -> pa.Array:
         return self.table["id"].chunk(0)
 
+    @property
+    def summary(self) -> str:
+        roles = {**self.taken, "fields": self.table.column_names[len(_ROLES) :]}
+        taken = "; ".join(f"{role}: {', '.join(names)}" for role, names in roles.items() if names)
+        return f"{len(self):,} documents. Columns taken as {taken}."
+
 
 def read_documents(
     name: str, data: Data, columns: Columns = _USUAL_COLUMNS, encoding: str | None = None
@@ -58,9 +65,15 @@ def read_documents(
     if not len(table):
         raise InputError(f"{table.origin} holds no documents. It needs a header and a row for each.")
     taken = assign_roles(name, table, columns)
+    return documents_of(name, table, taken, () if "title" in taken else naming_columns(table, taken))
+
+
+def documents_of(
+    name: str, table: Table, taken: dict[str, tuple[str, ...]], naming: tuple[str, ...]
+) -> Documents:
+    """`taken` has the columns of each role, and `naming` the fields that stand in for a title."""
     ids = _checked_ids(table, *taken["id"])
     order = _id_order(table, ids)
-    naming = () if "title" in taken else naming_columns(table, taken)
     title = _joined(table, taken.get("title", naming), " " if naming else "\n")
     text = _joined(table, taken.get("text", ()), "\n")
     _check_sizes(table, title, text)
@@ -68,7 +81,7 @@ def read_documents(
     used = {name for names in taken.values() for name in names}
     fields = {name: _field(table, name) for name in table.columns if name not in used}
     arrays = [ids, pc.utf8_trim_whitespace(title), text, links, *fields.values()]
-    names = column_names(["id", "title", "text", "links", *fields])
+    names = column_names([*_ROLES, *fields])
     about = {
         "id_type": "int" if taken["id"][0] in table.integers else "str",
         "title_from": json.dumps(naming),
@@ -80,6 +93,11 @@ def read_documents(
         taken | ({"title": naming} if naming else {}),
         table.notes + _link_notes(table, links, ids),
     )
+
+
+def document_table(ids: pa.Array, titles: pa.Array, texts: pa.Array) -> pa.Table:
+    """Of documents without links or fields."""
+    return pa.Table.from_arrays([ids, titles, texts, _no_links(len(ids))], _ROLES)
 
 
 def _checked_ids(table: Table, name: str) -> pa.Array:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cst_core.arrays import Ints
 from cst_core.corpus import Links
 from cst_indexer.arrow import to_numpy
 from cst_indexer.errors import InputError
@@ -35,6 +36,13 @@ class KnownLinks:
     links: tuple[Links, ...]  # one for each pair of sources that has any
     notes: tuple[str, ...] = ()
     inputs: tuple[pa.Table | str, ...] = ()  # to read them again: paths, and tables of what had none
+
+
+@dataclass(frozen=True)
+class GivenPairs:
+    pairs: Ints  # [pairs, 2]: a document of each source
+    rows: NDArray[np.int64]  # [pairs]: in the table
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,22 @@ def read_links(
     return KnownLinks(links, tuple(notes), merged(inputs))
 
 
+def read_pairs(data: Data, ids: Mapping[str, pa.Array], encoding: str | None = None) -> GivenPairs:
+    """The pairs of a links file between two sources, whatever their labels say."""
+    return pairs_in(_from_trec(read_table(data, "the pairs", encoding)), ids)
+
+
+def pairs_in(table: Table, ids: Mapping[str, pa.Array]) -> GivenPairs:
+    table, named, label = _layout(table, ids)
+    if not len(table):
+        raise InputError(f"There are no pairs in {table.origin}. Give each a row with its two ids.")
+    found = {name: look_up(table.text(name), ids) for name in _candidates(table, named, label)}
+    (columns,), rows = id_columns(found, named), np.arange(len(table))
+    ends = find_ends(table, {name: found[name] for name in columns}, named, list(ids))
+    usable = _usable(table, rows, ends, rows, columns, lenient=False)
+    return GivenPairs(usable.rows[:, [1, 3]].astype(np.int32), usable.rows[:, 4], usable.notes)
+
+
 def _latest(verdicts: NDArray[np.int64]) -> tuple[NDArray[np.int64], int]:
     """Each pair's last verdict, in the order of the pairs, and how many pairs had both verdicts."""
     backwards = verdicts[::-1]
@@ -115,7 +139,8 @@ def _label_column(table: Table, named: Mapping[str, int]) -> str | None:
     return next(chain(labels, (name for name in grades if holds_denying_grades(table.columns[name]))), None)
 
 
-def _read_verdicts(table: Table, ids: Mapping[str, pa.Array], lenient: bool) -> _Verdicts:
+def _layout(table: Table, ids: Mapping[str, pa.Array]) -> tuple[Table, dict[str, int], str | None]:
+    """The table with all its rows, the columns that are named for sources, and that of the labels."""
     named = named_columns(table, list(ids))
     label = _label_column(table, named)
     if table.header and len(named) < 2 and not label:
@@ -126,6 +151,11 @@ def _read_verdicts(table: Table, ids: Mapping[str, pa.Array], lenient: bool) -> 
         elif not named:
             note = f"{table.origin}: took {table.unit} {position} ({quoted(cells)}) for a header."
             table = replace(table, notes=(*table.notes, note))
+    return table, named, label
+
+
+def _read_verdicts(table: Table, ids: Mapping[str, pa.Array], lenient: bool) -> _Verdicts:
+    table, named, label = _layout(table, ids)
     if not len(table) and len(table.columns) != 1:
         return _Verdicts(_NO_VERDICTS, (f"{table.origin} holds no links.",))
     found = {name: look_up(table.text(name), ids) for name in _candidates(table, named, label)}

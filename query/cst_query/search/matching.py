@@ -1,7 +1,9 @@
 """Search for one document or text, and match for a whole source or a file of queries."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from cst_query.search.hits import Hits
 from cst_query.search.options import Options, check_one_query
 from cst_query.search.queries import blocks_of, queries_of, typed
 from cst_query.search.searcher import Searcher
+
+if TYPE_CHECKING:
+    from cst_indexer.reading.queries import Queries
 
 _BATCH = 512
 _NAMED = 5  # ids in a note
@@ -55,17 +60,18 @@ class Matcher:
         note = f"No hits: no word of the text is spelt like a document's. Try words of {self.source.name}."
         return self._hits(texts, ranked, None, (note,) * bool(silent))
 
-    def by_documents(self, documents: Source) -> Iterator[Hits]:
-        """The hits of documents that the index does not hold, a batch at a time. The last has the notes."""
+    def by_queries(self, queries: "Queries") -> Iterator[Hits]:
+        """The hits of what the index does not hold, a batch at a time."""
+        if queries.typed and self.options.same:
+            raise InputError("--same needs a document's own fields, and typed queries have none.")
         if self.options.rerank or self.options.one_to_one:
             raise InputError(
                 "--rerank and --one-to-one weigh the index's own documents. Add these with `cst update`."
             )
-        evidence, codes = (
-            self.searcher.snapshot.model.evidence[self.ranker.direction[0]],
-            blocks_of(self.ranker, documents),
-        )
-        rows = np.arange(len(documents), dtype=np.int32)
+        documents, rows = queries.documents, queries.rows
+        evidence = self.searcher.snapshot.model.evidence[self.ranker.direction[0]]
+        codes = None if queries.typed else blocks_of(self.ranker, documents)
+        codes = None if codes is None else codes[rows]
 
         def rank(span: slice) -> Ranked:
             return self._by_content(
@@ -73,12 +79,9 @@ class Matcher:
             )
 
         with one_blas_thread():
-            yield from self._batches(
-                documents,
-                rows,
-                self.searcher.workers.stream(rank, blocks(len(rows), _BATCH), "Matching"),
-                codes,
-            )
+            ranked = self.searcher.workers.stream(rank, blocks(len(rows), _BATCH), "Matching")
+            for number, hits in enumerate(self._batches(documents, rows, ranked, codes)):
+                yield hits if number else replace(hits, notes=queries.notes + hits.notes)
 
     def by_id(self, ids: Sequence[str]) -> Hits:
         if isinstance(ids, str):

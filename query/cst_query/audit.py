@@ -58,13 +58,11 @@ def sheet_in(data: Data, snapshot: Snapshot) -> Table | None:
 def audit(searcher: Searcher, sheet: Table, asked: EvaluationOptions) -> Evaluation:
     matcher = Matcher(searcher, _search_of(sheet, searcher.snapshot, asked))
     answers = _answers(sheet, matcher)
-    sample, goal = _sample(answers, matcher), asked.precision
-    hoped = int(sample.kept[sample.precision >= goal].max(initial=0))
-    kept = sample.kept_at(goal)
-    known = len(searcher.snapshot.known(*matcher.ranker.direction))
-    threshold = None
-    if kept and kept >= _WORTH_GIVING * hoped:
-        threshold = _keeping(answers.known_before + kept - known, open_hits(matcher)[1])
+    _, chances = open_hits(matcher)
+    confirmed = len(searcher.snapshot.known(*matcher.ranker.direction)) - answers.known_before
+    sample, goal = _sample(answers, matcher, confirmed + len(chances)), asked.precision
+    hoped, kept = sample.most_kept(sample.precision >= goal), sample.kept_at(goal)
+    threshold = _keeping(kept - confirmed, chances) if kept and kept >= _WORTH_GIVING * hoped else None
     more = _labels_needed(sample, goal, hoped, len(answers.labels))
     cut = np.flatnonzero(sample.kept == kept)[0] if threshold is not None else None
     low, high = sample.interval()
@@ -72,7 +70,7 @@ def audit(searcher: Searcher, sheet: Table, asked: EvaluationOptions) -> Evaluat
         "precision at threshold": sample.precision,
         "precision at least": low,
         "precision at most": high,
-        "pairs kept": sample.kept,
+        "pairs kept": sample.kept.clip(max=confirmed + len(chances)),
         "matches cut": sample.matches_cut,
     }
     figures = {
@@ -104,13 +102,11 @@ def _search_of(sheet: Table, snapshot: Snapshot, asked: EvaluationOptions) -> Op
     named = named_columns(sheet, names)
     sides = [names[named[column]] for column in sheet.columns if column in named]
     if len(sides) < 2:
-        raise InputError(
-            f"{sheet.origin} needs columns of ids for two of the index's sources: {', '.join(names)}."
-        )
+        raise InputError(f"{sheet.origin} needs columns of ids for two of these sources: {', '.join(names)}.")
     source, target = sides[:2]
     if asked.score != "combined" or asked.source not in (None, source) or asked.target not in (None, target):
         raise InputError(
-            f"{sheet.origin} is a sample of the combined score's hits from {source} to {target}, and measures "
+            f"{sheet.origin} samples the combined score's hits from {source} to {target}, and measures "
             "no others. For another direction, draw a sheet with `cst review --from NAME`."
         )
     return Options(source, target)
@@ -150,13 +146,13 @@ def _counts(sheet: Table, column: str) -> Ints:
     return np.array([*map(int, cells)], np.int32)
 
 
-def _sample(answers: _Answers, matcher: Matcher) -> AuditSample:
+def _sample(answers: _Answers, matcher: Matcher, available: int) -> AuditSample:
     """A row without a label hands its weight to the nearest that has one."""
     answered = answers.answered
     nearest = np.searchsorted((answered[:-1] + answered[1:]) / 2, np.arange(len(answers.labels)))
     pairs, right = answers.pairs[answered], answers.labels[answered] == MATCH
     indexed = labels_of(matcher, pairs) == np.where(right, 1, -1)
-    return AuditSample(np.bincount(nearest, answers.weights).astype(np.int32), right, indexed)
+    return AuditSample(np.bincount(nearest, answers.weights).astype(np.int32), right, indexed, available)
 
 
 def _keeping(count: int, descending: Floats) -> float | None:

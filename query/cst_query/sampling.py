@@ -1,5 +1,6 @@
 """A stratified random sample of ranked pairs, and what its labels say of the precision down to each rank."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,7 @@ class AuditSample:
     weights: Ints  # how many pairs each stands for, itself included
     right: Mask
     indexed: Mask  # whether the index has its label, and so keeps or drops it at any threshold
+    available: float = math.inf  # the pairs that the lowest threshold keeps
 
     @property
     def kept(self) -> np.ndarray:
@@ -57,7 +59,11 @@ class AuditSample:
 
     def kept_at(self, precision: float, growth: float = 1) -> int:
         """The most pairs that a cut keeps, of those whose interval lies at or above this precision."""
-        return int(self.kept[self.interval(growth)[0] >= precision].max(initial=0))
+        return self.most_kept(self.interval(growth)[0] >= precision)
+
+    def most_kept(self, cuts: Mask) -> int:
+        reachable = np.searchsorted(self.kept, self.available) + 1
+        return int(self.kept[:reachable][cuts[:reachable]].max(initial=0))
 
 
 def _gamma_quantile(share: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -139,19 +139,24 @@ class Index:
     def link(
         self,
         source: str,
-        mentions: "Data",
+        mentions: "Data | None" = None,
         *,
+        text: str | None = None,
         to: str | None = None,
         aliases: "Data | None" = None,
         anchors: "Data | None" = None,
         score: Score = "combined",
         explain: bool = False,
+        min_link_probability: float | None = None,
     ) -> "ResultList[Link]":
-        """The entity that each mention stands for. To link one mention at a time, keep a `linker`."""
-        from cst_query.linking import COLUMNS, Link, read_mentions
+        """The entities of mentions, or those named in documents or a text. To ask often, keep a `linker`."""
+        from cst_query.linking import Link, Texts, read_mentions
 
+        if (mentions is None) == (text is None):
+            raise InputError("Give either a table of mentions or of documents, or a text.")
+        asked = Texts.one(text or "") if mentions is None else read_mentions(mentions)
         linker = self.linker(source, to=to, aliases=aliases, anchors=anchors, score=score)
-        return ResultList(linker.link(read_mentions(mentions), explain), COLUMNS, Link.row)
+        return ResultList(linker.link(asked, explain, min_link_probability), asked.columns, Link.row)
 
     def linker(
         self,
@@ -162,7 +167,7 @@ class Index:
         anchors: "Data | None" = None,
         score: Score = "combined",
     ) -> "Linker":
-        """Learn from aliases and anchors once. Then `linker(mention, context)` links one mention."""
+        """Learn from aliases and anchors once, for `linker(mention, context)` or `linker.find(text)`."""
         from cst_query.linking import Linker
 
         return Linker.of(self.searcher, source, to, score=score, aliases=aliases, anchors=anchors)

@@ -10,6 +10,7 @@ from typer import Option
 from cst_indexer.errors import require
 from cst_indexer.servers.address import Server
 from cst_search import terminal
+from cst_search.commands.linking import Aliases, Anchors
 from cst_search.commands.options import Between, IndexPath
 from cst_search.commands.servers import with_server
 from cst_search.commands.session import searching
@@ -26,6 +27,8 @@ def serve(
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="Let the page add labels to this .tsv or .csv links file.")
     ] = None,
+    aliases: Aliases = None,
+    anchors: Anchors = None,
     server: Server | None = None,
 ) -> None:
     """Answer searches over HTTP, and show a search page."""
@@ -38,7 +41,8 @@ def serve(
     live = LiveIndex(Folder(index), partial(store_for, server=server))
     with listen(host, port) as listener:
         sources = [source.name for source in live.searcher().snapshot.sources]
-        app = create_app(live, LabelFile(labels, sources) if labels else None, [host, *(allow_host or [])])
+        names = [host, *(allow_host or [])]
+        app = create_app(live, LabelFile(labels, sources) if labels else None, names, aliases, anchors)
         live.warm()
         live.watch()
         if not ip_address(listener.getsockname()[0]).is_loopback:

@@ -1,7 +1,7 @@
 """Entity linking: which of one source's documents a name stands for, in a text of another source."""
 
 from cst_query.linking.linker import Linker
-from cst_query.linking.links import COLUMNS, Candidate, Link, Reason
-from cst_query.linking.mentions import Mentions, read_mentions
+from cst_query.linking.links import Candidate, Link, Reason
+from cst_query.linking.mentions import Mentions, Texts, read_mentions
 
-__all__ = ["COLUMNS", "Candidate", "Link", "Linker", "Mentions", "Reason", "read_mentions"]
+__all__ = ["Candidate", "Link", "Linker", "Mentions", "Reason", "Texts", "read_mentions"]

@@ -1,23 +1,26 @@
-"""From mentions to the documents that they stand for."""
+"""From mentions, or from raw text, to the documents that the names stand for."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 
-from cst_core.workers import blocks
+from cst_core.workers import Workers, blocks
+from cst_indexer.errors import InputError
 from cst_indexer.reading import Data
-from cst_indexer.scoring import Scorer
-from cst_query.linking.candidates import BATCH, Candidates, Questions
-from cst_query.linking.choice import Weights
-from cst_query.linking.knowledge import Knowledge
-from cst_query.linking.links import RUNNERS_UP, Candidate, Link
-from cst_query.linking.mentions import Mentions
-from cst_query.linking.practice import learn
-from cst_query.linking.verdicts import Verdicts
+from cst_query.linking.features import Candidates
+from cst_query.linking.knowledge_base import KnowledgeBase
+from cst_query.linking.links import RUNNERS_UP, Candidate, Link, Reason
+from cst_query.linking.mentions import Mentions, Passage, Texts
+from cst_query.linking.model import IndexModel
+from cst_query.linking.spotting import MIN_LINK_PROBABILITY, Spotter
+from cst_query.linking.weights import WHETHER, WHICH, Evidence, Weights, examples_from_anchors
 from cst_query.search.options import Score
 from cst_query.search.searcher import Searcher
 
+_BATCH, _TEXTS_BATCH = 1_024, 64
+_SPOTTED_REACH = 300  # characters of context on each side
 _DECIMALS = 4
 
 
@@ -25,8 +28,11 @@ _DECIMALS = 4
 class Linker:
     """Any number of threads may share one."""
 
-    knowledge: Knowledge
-    judge: Weights | Scorer
+    base: KnowledgeBase
+    spotter: Spotter
+    weights: Weights | None  # None to rank by a topic model's score alone
+    score: Score
+    workers: Workers
 
     @classmethod
     def of(
@@ -40,13 +46,15 @@ class Linker:
         anchors: Data | None = None,
     ) -> "Linker":
         """Read the aliases and anchors, and learn from them."""
-        scorer = searcher.scorer(source, target, score)
-        knowledge = Knowledge.of(searcher, source, target, aliases, anchors)
-        return cls(knowledge, learn(knowledge) if score == "combined" else scorer)
+        base = KnowledgeBase.of(IndexModel(searcher, source, target, score), aliases, anchors)
+        spotter, weights = Spotter(base), None
+        if score == "combined":
+            weights = Weights.default().fitted(examples_from_anchors(base, spotter, searcher.workers))
+        return cls(base, spotter, weights, score, searcher.workers)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self.knowledge.notes
+        return self.base.notes
 
     def __call__(
         self, mention: str, context: str = "", start: int | None = None, *, explain: bool = False
@@ -54,51 +62,76 @@ class Linker:
         """Link one name. `start` says where it stands, if the context holds it more than once."""
         return next(self.link(Mentions.one(mention, context, start), explain))
 
-    def link(self, mentions: Mentions, explain: bool = False) -> Iterator[Link]:
-        """One link for each mention, in their order. None depends on the other mentions."""
-        batches = self.knowledge.searcher.workers.stream(
-            lambda block: self._link(mentions, block, explain), blocks(len(mentions), BATCH), "Linking"
-        )
-        return (link for batch in batches for link in batch)
+    def find(
+        self, text: str, *, explain: bool = False, min_link_probability: float | None = None
+    ) -> list[Link]:
+        """Find the names in a text, and link them."""
+        return [*self.link(Texts.one(text), explain, min_link_probability)]
 
-    def _link(self, mentions: Mentions, block: slice, explain: bool) -> list[Link]:
-        questions = Questions(mentions.passages(np.arange(block.start, block.stop)))
-        candidates = Candidates.of(self.knowledge, questions)
-        verdicts = self._judge(questions, candidates)
-        entities, labels = candidates.by_mention(candidates.entities, -1), self._labels(candidates)
-        order = np.argsort(-verdicts.scores, axis=1, kind="stable")[:, : RUNNERS_UP + 1].tolist()
-        links = []
-        for number, (id, name) in enumerate(
-            zip(mentions.ids[block].to_pylist(), questions.names, strict=True)
-        ):
-            ranking = [place for place in order[number] if verdicts.scores[number, place] > -np.inf]
-            best = [
-                Candidate(*labels[entities[number, place]], _shown(verdicts.probabilities[number, place]))
-                for place in ranking
-            ]
-            reasons = verdicts.reasons(number, ranking) if explain else ()
-            links.append(Link(id or "", name, *_answer(best, _shown(verdicts.no_entity[number])), reasons))
-        return links
+    def link(
+        self, asked: Mentions | Texts, explain: bool = False, min_link_probability: float | None = None
+    ) -> Iterator[Link]:
+        """A link for each mention, or for each name in the texts that has an entity."""
+        least = MIN_LINK_PROBABILITY if min_link_probability is None else min_link_probability
+        if not 0 <= least <= 1:
+            raise InputError(f"A probability lies between 0 and 1, and {least} does not.")
 
-    def _judge(self, questions: Questions, candidates: Candidates) -> Verdicts:
-        if isinstance(self.judge, Weights):
-            return Verdicts.weighed(self.knowledge, self.judge, questions, candidates)
-        return Verdicts.by_topics(self.knowledge, self.judge, questions, candidates)
+        def link(block: slice) -> list[Link]:
+            ids = [id or "" for id in asked.ids[block].to_pylist()]
+            if isinstance(asked, Texts):
+                texts = zip(ids, asked.texts[block].to_pylist(), strict=True)
+                return [*self._find(texts, explain, least)]
+            return [*self._link(ids, asked.passages(np.arange(block.start, block.stop)), explain)]
 
-    def _labels(self, candidates: Candidates) -> dict[int, tuple[str, str]]:
-        """The id and the title of each entity."""
-        rows = np.unique(candidates.entities)
-        ids, titles = (self.knowledge.entities.target.values(column, rows) for column in ("id", "title"))
-        return dict(zip(rows.tolist(), zip(ids, titles, strict=True), strict=True))
+        parts = blocks(len(asked.ids), _TEXTS_BATCH if isinstance(asked, Texts) else _BATCH)
+        return chain.from_iterable(self.workers.stream(link, parts, "Linking"))
+
+    def _find(self, texts: Iterable[tuple[str, str]], explain: bool, least: float) -> Iterator[Link]:
+        found = ((id, text, spot) for id, text in texts for spot in self.spotter.spot(text, least))
+        while batch := [*islice(found, _BATCH)]:
+            passages = [Passage.at(text, spot.start, spot.end, _SPOTTED_REACH) for _, text, spot in batch]
+            links = self._link([id for id, _, _ in batch], passages, explain)
+            for link, (_, _, (start, end, often)) in zip(links, batch, strict=True):
+                if link.entity is not None:
+                    yield replace(link, start=start, end=end, link_probability=_shown(often))
+
+    def _link(self, ids: list[str], passages: list[Passage], explain: bool) -> Iterator[Link]:
+        candidates, model = Candidates.of(self.base, passages), self.base.entities.model
+        if self.weights:
+            evidence = Evidence.of(self.base, self.spotter, candidates)
+            which = [*zip(WHICH, self.weights.which, strict=True)]
+            whether = evidence.summary(self.weights.which)
+            features, probabilities = evidence.features, self.weights.probabilities(evidence)
+            scores = np.where(evidence.offered, features @ self.weights.which, -np.inf)
+            nil = np.maximum(1 - probabilities.sum(axis=1), 0)
+        else:  # the candidate whose article is nearest to the context wins, however far it is
+            contexts = [passage.around() for passage in passages]
+            scores = model.score(contexts, candidates.mentions, candidates.entities)
+            scores = candidates.by_mention(np.where(candidates.closest(), scores, -np.inf), -np.inf)
+            which, features = [(f"{self.score} score", 1.0)], scores[:, :, None]
+            probabilities, nil = model.probabilities(scores), np.full(len(ids), np.nan)
+        entities = candidates.by_mention(candidates.entities, -1)
+        for number, order in enumerate(np.argsort(-scores, axis=1, kind="stable")[:, : RUNNERS_UP + 1]):
+            ranking = order[scores[number, order] > -np.inf]
+            labels = (model.target.values(column, entities[number, ranking]) for column in ("id", "title"))
+            best = [*map(Candidate, *labels, map(_shown, probabilities[number, ranking]))]
+            reasons = []
+            if explain and len(best) > 1:
+                for (name, weight), pair in zip(which, features[number, ranking[:2]].T.tolist(), strict=True):
+                    reasons.append(Reason("which", name, *pair, float(weight * (pair[0] - pair[1]))))
+            if explain and best and self.weights:
+                for name, weight, value in zip(WHETHER, self.weights.whether, whether[number], strict=True):
+                    reasons.append(Reason("whether", name, float(value), None, float(weight * value)))
+            yield _answer(ids[number], passages[number].name, best, _shown(nil[number]), reasons)
 
 
-def _answer(
-    best: list[Candidate], no_entity: float | None
-) -> tuple[str | None, str, float | None, tuple[Candidate, ...]]:
+def _answer(id: str, name: str, best: list[Candidate], nil: float | None, reasons: list[Reason]) -> Link:
     """Doubt between candidates is no reason for "no entity": it has to be likelier than all together."""
-    if not best or (no_entity or 0) > 0.5:
-        return None, "", no_entity, tuple(best[:RUNNERS_UP])
-    return best[0].entity, best[0].title, best[0].probability, tuple(best[1:])
+    reasons.sort(key=lambda each: (each.question != "which", -abs(each.contribution)))
+    told = tuple(each for each in reasons if each.contribution)
+    if not best or (nil or 0) > 0.5:
+        return Link(id, name, None, "", nil, tuple(best[:RUNNERS_UP]), told)
+    return Link(id, name, best[0].entity, best[0].title, best[0].probability, tuple(best[1:]), told)
 
 
 def _shown(probability: float) -> float | None:

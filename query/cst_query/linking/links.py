@@ -9,6 +9,7 @@ COLUMNS = (
     *("id", "entity", "probability", "title", "mention"),
     *("second", "second_probability", "third", "third_probability"),
 )
+SPOTTED_COLUMNS = (*COLUMNS[:5], "start", "end", "link_probability", *COLUMNS[5:])
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,14 @@ class Link:
     probability: float | None  # of this answer, be it "no entity"; None for the `blda` score
     runners_up: tuple[Candidate, ...]  # best first
     reasons: tuple[Reason, ...] = ()  # if they were asked for; within a question, the largest first
+    # Of a name that was found in a text: `text[start:end]` is the mention, and `id` is the text's.
+    start: int | None = None
+    end: int | None = None
+    link_probability: float | None = None  # how often the name is a link
 
     def row(self) -> tuple[Any, ...]:
-        """The values of `COLUMNS`."""
+        """The values of `COLUMNS`, or of `SPOTTED_COLUMNS` for a name that was found."""
         others = [cell for other in self.runners_up for cell in (other.entity, other.probability)]
         padding = [None] * (2 * RUNNERS_UP - len(others))
-        return self.id, self.entity, self.probability, self.title, self.mention, *others, *padding
+        spot = () if self.start is None else (self.start, self.end, self.link_probability)
+        return self.id, self.entity, self.probability, self.title, self.mention, *spot, *others, *padding

@@ -1,4 +1,4 @@
-"""Names in their contexts, as users give them."""
+"""Names in their contexts, or texts to find them in, as users give them."""
 
 import re
 from dataclasses import dataclass
@@ -13,9 +13,11 @@ from cst_indexer.arrow import to_arrow, to_numpy
 from cst_indexer.errors import InputError
 from cst_indexer.limits import MAX_QUERY_CHARACTERS
 from cst_indexer.reading import Data, Table, read_table, string_array
+from cst_query.linking.links import COLUMNS, SPOTTED_COLUMNS
 
 MAX_MENTION_CHARACTERS = 1_000
 
+_MENTION, _CONTEXT = ("mention", "name", "surface", "anchor"), ("context", "sentence", "text", "passage")
 _REACH = 1_000  # characters of context that are read on each side
 _OFFSET = re.compile(r"\d{1,9}(\.0*)?", re.ASCII)  # a data frame with a gap in the column writes 7.0
 
@@ -24,6 +26,10 @@ class Passage(NamedTuple):
     before: str
     name: str
     after: str
+
+    @classmethod
+    def at(cls, text: str, start: int, end: int, reach: int = _REACH) -> "Passage":
+        return cls(text[max(start - reach, 0) : start], text[start:end], text[end : end + reach])
 
     def around(self, reach: int = _REACH) -> str:
         return self.before[-reach:] + self.name + self.after[:reach]
@@ -36,39 +42,61 @@ class Mentions:
     contexts: pa.Array
     starts: Ints  # about where each name stands in its context, or -1
     notes: tuple[str, ...] = ()
+    columns = COLUMNS  # of their links
 
     @classmethod
     def one(cls, mention: str, context: str = "", start: int | None = None) -> "Mentions":
         if not mention.strip():
             raise InputError("The mention is empty. Give the name to link.")
-        return read_mentions([{"mention": mention, "context": context, "start": start}])
+        return cls.of(read_table([{"mention": mention, "context": context, "start": start}], "the mention"))
 
     @classmethod
     def of(cls, table: Table) -> "Mentions":
-        names = _texts(table, table.require("mention", "name", "surface", "anchor"), MAX_MENTION_CHARACTERS)
-        context = table.find("context", "sentence", "text", "passage")
-        contexts = (
-            _texts(table, context, MAX_QUERY_CHARACTERS) if context else string_array([""] * len(table))
-        )
+        names = _texts(table, table.require(*_MENTION), MAX_MENTION_CHARACTERS)
+        context = table.find(*_CONTEXT)
+        contexts = _texts(table, context) if context else string_array([""] * len(table))
         notes = () if context else (f"{table.origin} has no column 'context', so only the names are read.",)
-        numbers = to_arrow(np.arange(1, len(table) + 1)).cast(pa.large_string())
-        ids = table.ids(column) if (column := table.find("id", "mention id")) else numbers
-        return cls(ids, names, contexts, _starts(table), table.notes + notes)
+        return cls(_ids(table), names, contexts, _starts(table), table.notes + notes)
 
     def __len__(self) -> int:
         return len(self.names)
 
+    def names_of(self, rows: Ints) -> list[str]:
+        return list(self.names.take(to_arrow(rows)).to_pylist())
+
     def passages(self, rows: Ints) -> list[Passage]:
-        names, contexts = (column.take(to_arrow(rows)).to_pylist() for column in (self.names, self.contexts))
-        return list(map(_passage, names, contexts, self.starts[rows].tolist()))
+        contexts = self.contexts.take(to_arrow(rows)).to_pylist()
+        return list(map(_passage, self.names_of(rows), contexts, self.starts[rows].tolist()))
 
 
-def read_mentions(data: Data) -> Mentions:
-    """A table with `mention` and `context`, and perhaps `id` and `start`. No other column is read."""
-    return Mentions.of(read_table(data, "the mentions"))
+@dataclass(frozen=True)
+class Texts:
+    ids: pa.Array
+    texts: pa.Array
+    notes: tuple[str, ...] = ()
+    columns = SPOTTED_COLUMNS
+
+    @classmethod
+    def one(cls, text: str) -> "Texts":
+        table = read_table([{"text": text}], "the text")
+        return cls(_ids(table), _texts(table, "text"))
 
 
-def _texts(table: Table, column: str, limit: int) -> pa.Array:
+def read_mentions(data: Data) -> Mentions | Texts:
+    """A table with `mention`, `context` and perhaps `start`, or else with `text`. Either may have an `id`."""
+    table = read_table(data, "the mentions")
+    if not table.find(*_MENTION) and (column := table.find("text", "body", "content", *_CONTEXT)):
+        note = f"{table.origin} has no column 'mention', so the names are found in {column!r}."
+        return Texts(_ids(table), _texts(table, column), (*table.notes, note))
+    return Mentions.of(table)
+
+
+def _ids(table: Table) -> pa.Array:
+    column = table.find("id", "mention id")
+    return table.ids(column) if column else to_arrow(np.arange(1, len(table) + 1)).cast(pa.large_string())
+
+
+def _texts(table: Table, column: str, limit: int = MAX_QUERY_CHARACTERS) -> pa.Array:
     texts = table.text(column).fill_null(string_array([""])[0])
     too_long = np.flatnonzero(to_numpy(pc.utf8_length(texts)) > limit)
     if len(too_long):
@@ -98,8 +126,7 @@ def _passage(name: str, context: str, start: int) -> Passage:
     begin = start if start >= 0 and context.startswith(name, start) else _occurrence(name, context, start)
     if begin is None:
         return Passage("", name, "\n" + context[: 2 * _REACH])
-    end = begin + len(name)
-    return Passage(context[max(begin - _REACH, 0) : begin], name, context[end : end + _REACH])
+    return Passage.at(context, begin, begin + len(name))._replace(name=name)
 
 
 def _occurrence(name: str, context: str, start: int) -> int | None:

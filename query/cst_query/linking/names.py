@@ -1,95 +1,68 @@
-"""What titles, aliases and anchors say that a name can mean."""
+"""Names and their meanings."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from anyascii import anyascii
 from scipy import sparse
 
 from cst_core.arrays import Keys, Sparse
-from cst_core.combined.rows import scale_rows, unit_sum
-from cst_core.search.nearest import exact_top, inverted
-from cst_core.search.vectors import Vectors
-from cst_core.workers import ONE_THREAD
-from cst_indexer.reading import Table
-from cst_query.linking.entities import Entities
-from cst_query.linking.terms import as_words, as_written, presence, spellings, wholes
+from cst_core.combined.rows import matrix_of, strongest, unit_length
+from cst_core.workers import blocks
+from cst_indexer.words.splitting import Words, code_points
+from cst_indexer.words.tally import Tally
+from cst_indexer.words.views import Spans
 
 Form = Callable[[Sequence[str]], list[str]]
 
-_ALIAS = "alias", "name", "mention", "surface"
+_COLUMNS = 2**20
 _QUALIFIER = re.compile(r"(?<=\S)(\s\([^()]+\)\s*$|（[^（）]+）\s*$|[:,]\s.*)")
 _NEAR_NAMES, _LEAST_LIKENESS = 5, 0.5
+_SPELLING_BATCH = 32  # a name shares some letters with a good part of all names
 
 
-@dataclass(frozen=True)
-class Register:
-    """Names in one normal form, with their meanings added up."""
-
-    form: Form
-    keys: Keys
-    meanings: Sparse  # a row for each key
-
-    @classmethod
-    def of(cls, form: Form, names: list[str], meanings: Sparse) -> "Register":
-        tally = wholes(form(names))
-        return cls(form, tally.keys, (tally.counts.T @ meanings).tocsr())
-
-    def look_up(self, names: list[str]) -> Sparse:
-        """The meanings of each name."""
-        return wholes(self.form(names)).over(self.keys) @ self.meanings
-
-    @cached_property
-    def shares(self) -> Sparse:
-        return unit_sum(self.meanings)
-
-
-@dataclass(frozen=True)
 class Names:
-    """The names that documents go by, whatever the context."""
+    """A matrix of *meanings* has a column for each entity, and a last one for no entity (NIL)."""
 
-    registers: dict[str, Register]  # by the signal that each gives
-    every: list[str]
-    meanings: Sparse  # a row for each of `every`
+    def __init__(self, names: list[str], meanings: Sparse) -> None:
+        self.names, self.meanings = names, meanings
+        self._tables: dict[Form, tuple[Keys, Sparse]] = {}
 
-    @classmethod
-    def of(cls, entities: Entities, aliases: list[str], meanings: Sparse) -> "Names":
-        """Both sources' titles, and these aliases with their meanings."""
-        own, theirs = (source.table["title"].to_pylist() for source in (entities.source, entities.target))
-        titles = own + theirs
-        titled = sparse.vstack([entities.carried, entities.meanings(np.arange(len(entities)))], "csr")
-        bare = [unqualified(title) for title in titles]
-        registers = {
-            "alias": Register.of(as_written, aliases, meanings),
-            "alias, loosely": Register.of(as_words, aliases, meanings),
-            "title": Register.of(as_words, titles, titled),
-            "title, unqualified": Register.of(as_written, bare, titled),
-            "title, loosely": Register.of(as_words, bare, titled),
-        }
-        return cls(registers, bare + aliases, sparse.vstack([titled, meanings], "csr"))
-
-    def look_up(self, names: list[str]) -> dict[str, Sparse]:
-        """Per signal, 1 for each meaning of each name."""
-        return {signal: presence(register.look_up(names)) for signal, register in self.registers.items()}
+    def look_up(self, names: list[str], form: Form) -> Sparse:
+        """How often each name has each meaning, when all are put `as_written` or `as_words`."""
+        if form not in self._tables:
+            tally = _wholes(form(self.names))
+            self._tables[form] = tally.keys, (tally.counts.T @ self.meanings).tocsr()
+        keys, meanings = self._tables[form]
+        return _wholes(form(names)).over(keys) @ meanings
 
     def spelt_like(self, names: list[str]) -> Sparse:
-        """For each name, the meanings of the names that are spelt most like it, with their likeness."""
-        known, postings = self._spellings
-        asked = Vectors(sparse={"letters": spellings(names)})
-        top = exact_top(asked, known, _NEAR_NAMES, ONE_THREAD, postings=postings)
+        """The meanings of the names that are spelt most like each, with their likeness."""
+        asked = _trigrams(names)
+        parts = blocks(len(names), _SPELLING_BATCH)
+        near = sparse.vstack([strongest(asked[part] @ self._postings, _NEAR_NAMES) for part in parts], "csr")
+        near *= near >= _LEAST_LIKENESS
         found = sparse.csr_array((len(names), self.meanings.shape[1]), dtype=np.float32)
-        for rows, likeness in zip(top.rows.T, top.scores.T, strict=True):
-            found = found.maximum(
-                scale_rows(self.meanings[rows], np.where(likeness >= _LEAST_LIKENESS, likeness, 0))
-            )
+        while near.count_nonzero():
+            nearest = strongest(near, 1)
+            found, near = found.maximum(nearest @ self.meanings), near - nearest
         return found
 
     @cached_property
-    def _spellings(self) -> tuple[Vectors, dict[str, Sparse]]:
-        known = Vectors(sparse={"letters": spellings(self.every)})
-        return known, {"letters": inverted(known.sparse["letters"])}
+    def _postings(self) -> Sparse:
+        return _trigrams(self.names).T.tocsr()
+
+
+def as_written(names: Sequence[str]) -> list[str]:
+    return [" ".join(unicodedata.normalize("NFKC", name).split()) for name in names]
+
+
+def as_words(names: Sequence[str]) -> list[str]:
+    """Without case and punctuation, unless nothing else would be left."""
+    return [words[:-1] or name.strip() for words, name in zip(Words.of(names).texts(), names, strict=True)]
 
 
 def unqualified(title: str) -> str:
@@ -97,13 +70,32 @@ def unqualified(title: str) -> str:
     return _QUALIFIER.sub("", title)
 
 
-def with_alias_header(table: Table) -> Table:
-    """Two columns without a header are the alias and the entity."""
-    if len(table.columns) != 2 or table.find(*_ALIAS) or table.find("entity"):
-        return table
-    bare = table.without_header()
-    return replace(bare, columns=dict(zip(("alias", "entity"), bare.columns.values(), strict=True)))
+def word_sets(texts: Sequence[str]) -> Sparse:
+    """[texts, hashed words]: 1 for each word that a text has."""
+    words = Words.of(texts)
+    return _hashed(Spans(words.characters, words.starts[:-1], words.starts[1:] - 1, words.firsts)).sign()
 
 
-def alias_names(table: Table) -> list[str]:
-    return [name or "" for name in table.text(table.require(*_ALIAS)).to_pylist()]
+def _wholes(texts: Sequence[str]) -> Tally:
+    """Each text as one term. An empty text has none."""
+    edges = _edges([len(text) for text in texts])
+    kept = np.diff(edges) > 0
+    return Tally.of(Spans(code_points("".join(texts)), edges[:-1][kept], edges[1:][kept], _edges(kept)))
+
+
+def _trigrams(names: Sequence[str]) -> Sparse:
+    """Unit rows of the names' letter triples, in Latin letters."""
+    framed = [f" {''.join(filter(str.isalnum, anyascii(name).lower()))} " for name in names]
+    counts = np.array([len(name) - 2 for name in framed], np.int32)
+    starts = (np.arange(counts.sum()) + 2 * np.repeat(np.arange(len(names)), counts)).astype(np.int32)
+    return unit_length(_hashed(Spans(code_points("".join(framed)), starts, starts + 3, _edges(counts))))
+
+
+def _hashed(spans: Spans) -> Sparse:
+    tally = Tally.of(spans)
+    counts, columns = tally.counts.tocoo(), tally.keys % np.uint64(_COLUMNS)
+    return matrix_of(counts.row, columns[counts.col], counts.data, (counts.shape[0], _COLUMNS))
+
+
+def _edges(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)

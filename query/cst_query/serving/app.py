@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import FastAPI
 
 from cst_query.serving.api import add_api_routes
 from cst_query.serving.guard import Guard
 from cst_query.serving.labels import LabelFile
+from cst_query.serving.linking import link_routes
 from cst_query.serving.live import LiveIndex
 from cst_query.serving.page import label_routes, page_routes
 from cst_query.serving.routing import QueuedRoute, WorkQueues
@@ -15,7 +17,13 @@ from cst_query.serving.schemas import Failure
 from cst_query.serving.translation import add_translation_route
 
 
-def create_app(live: LiveIndex, labels: LabelFile | None = None, names: Sequence[str] = ()) -> FastAPI:
+def create_app(
+    live: LiveIndex,
+    labels: LabelFile | None = None,
+    names: Sequence[str] = (),
+    aliases: Path | None = None,
+    anchors: Path | None = None,
+) -> FastAPI:
     """`names` are the host names by which the server may be called, besides `localhost` and any address."""
     app = FastAPI(
         title="cst-search",
@@ -30,6 +38,7 @@ def create_app(live: LiveIndex, labels: LabelFile | None = None, names: Sequence
     app.router.route_class = QueuedRoute
     add_api_routes(app.router, live)  # an included router would be searched twice for each request
     add_translation_route(app.router, live)
+    app.include_router(link_routes(live, aliases, anchors))
     app.include_router(page_routes(live, labels))
     if labels:
         app.include_router(label_routes(live, labels))

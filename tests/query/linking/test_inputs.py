@@ -3,8 +3,8 @@ import pytest
 
 import cst_search
 from cst_query.linking import Linker, Mentions, read_mentions
-from cst_query.linking.knowledge import Knowledge
 from cst_query.linking.names import unqualified
+from cst_query.linking.weights import _folds
 from cst_search import InputError
 from tests.examples import documents, pairs
 
@@ -91,11 +91,17 @@ def test_where_both_sources_use_an_id_the_column_s_name_says_whose_it_is(tmp_pat
     assert "name the column 'ko'" in theirs.notes[0]
 
 
-def test_in_practice_an_anchor_sees_nothing_from_its_own_context(encyclopedia):
-    contexts = ["범과 범", "범과 범", "산속의 범", "", ""]
+def test_anchors_that_share_a_context_are_held_out_together(encyclopedia):
+    contexts = [f"{number // 2}. 범과 범" for number in range(40)] + [""] * 40
     given = [{"mention": "범", "context": context, "entity": "en-513"} for context in contexts]
-    knowledge = Knowledge.of(encyclopedia.searcher, "ko", None, None, given)
-    rows, tiger = np.arange(5), knowledge.entities.target.row_of("en-513")
-    for counts in knowledge.anchors.look_up(["범"] * 5, rows).values():
-        assert counts.toarray()[:, tiger].tolist() == [3, 3, 4, 4, 4]
-    assert knowledge.anchors.examples_of(np.array([tiger]), rows[:1])[1].tolist() == [2, 3, 4]
+    folds = _folds(encyclopedia.linker("ko", anchors=given).base)
+    fold_of = {row: number for number, rows in enumerate(folds) for row in rows.tolist()}
+    assert sorted(fold_of) == [*range(80)]
+    assert all(fold_of[row] == fold_of[row + 1] for row in range(0, 40, 2))
+    assert len({fold_of[row] for row in range(40, 80)}) > 1
+
+
+def test_an_empty_aliases_file_is_pointed_out(languages, tmp_path):
+    (tmp_path / "aliases.tsv").touch()
+    (note,) = languages.linker("ko", aliases=tmp_path / "aliases.tsv").notes
+    assert note == "There are no rows in the aliases."

@@ -51,9 +51,22 @@ def test_an_unseen_name_is_found_by_its_spelling(encyclopedia, name, entity):
     assert linker(encyclopedia)(name).entity == entity
 
 
-def test_an_unseen_name_gets_candidates_through_the_lexicon(encyclopedia):
-    link = linker(encyclopedia)("배추를 발효시킨 반찬")
-    assert (link.entity or link.runners_up[0].entity) == KIMCHI
+def test_an_unseen_name_gets_candidates_from_a_search(encyclopedia):
+    link = linker(encyclopedia)("줄을 켜는 악기")
+    (hit,) = encyclopedia.search("ko", text=link.mention, k=1)
+    assert hit.target in (link.entity, *(other.entity for other in link.runners_up))
+
+
+def test_anchors_of_ambiguous_names_spoil_no_plain_title(encyclopedia):
+    link = linker(
+        encyclopedia, aliases=STAR, anchors=anchors("스타", VENUS, 300) + anchors("스타", VIOLIN, 200)
+    )
+    titles = {each["id"]: each["title"] for each in documents("ko")}
+    assert [link(titles[korean]).entity for korean, _ in pairs()] == [english for _, english in pairs()]
+
+
+def test_one_alias_does_not_overrule_a_title(encyclopedia):
+    assert linker(encyclopedia, aliases=[{"alias": "김치", "entity": MARS}])("김치").entity == KIMCHI
 
 
 @pytest.mark.parametrize("common", [VENUS, VIOLIN])
@@ -69,7 +82,7 @@ def test_anchors_teach_the_words_that_stand_beside_each_meaning(encyclopedia):
 
 def test_categories_favour_the_meaning_that_goes_with_the_other_names(encyclopedia):
     link = linker(encyclopedia, aliases=STAR)("스타", "피아노 그리고 스타", explain=True)
-    shared = next(reason for reason in link.reasons if reason.signal == "company's categories")
+    shared = next(reason for reason in link.reasons if reason.signal == "shared categories")
     assert link.entity == VIOLIN
     assert (shared.value, shared.rival_value) == pytest.approx((1, 0))
 

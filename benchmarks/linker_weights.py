@@ -23,8 +23,9 @@ from cst_query.linking.weights import (
 )
 
 # Neither data set has categories. Their aliases always list the answer, as a user's need not: an alias is
-# given about the weight of an exact title, and anchors raise it if they bear that out.
-JUDGED = {"shared categories": 1.0, "alias": 1.5}
+# given about the weight of an exact title, and anchors raise it if they bear that out. And their aliases mean
+# NIL only where the answer is hidden, whereas real names often have a namesake that the index lacks.
+JUDGED = {"shared categories": 1.0, "alias": 1.5, "NIL aliases": -2.8}
 REPEATS = 3, 1  # of TASKS: Wikipedia's training mentions are seldom ambiguous
 FROM_ANCHORS = "commonness", "anchors", "neighbours", "neighbours, by pattern"
 SPREAD = 3.0  # of the prior, around zero
@@ -48,8 +49,8 @@ def pooled(sets: list[list[Examples]]) -> Weights:
     examples = [each for examples, times in zip(sets, REPEATS, strict=True) for each in examples * times]
     zero = Weights(np.zeros(len(WHICH)), np.zeros(len(WHETHER)))
     fitted = zero.fitted([*examples, *map(without_anchors, examples)], SPREAD)
-    which = [JUDGED.get(name, weight) for name, weight in zip(WHICH, fitted.which, strict=True)]
-    return Weights(np.array(which), fitted.whether)
+    questions = zip(WHICH, fitted.which, strict=True), zip(WHETHER, fitted.whether, strict=True)
+    return Weights(*(np.array([JUDGED.get(name, weight) for name, weight in each]) for each in questions))
 
 
 def main() -> None:

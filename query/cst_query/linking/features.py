@@ -11,7 +11,7 @@ from cst_core.arrays import Floats, Ints, Mask, Sparse
 from cst_core.combined.rows import matrix_of, strongest, unit_length, unit_sum
 from cst_query.linking.knowledge_base import Entities, KnowledgeBase
 from cst_query.linking.mentions import Passage
-from cst_query.linking.names import as_words, as_written, word_sets
+from cst_query.linking.names import as_words, as_written, without_nil, word_sets
 from cst_query.linking.spotting import Spotter
 
 Features = dict[str, np.ndarray]
@@ -55,9 +55,9 @@ class Candidates:
             "title, loosely": (entities.bare_titles, as_words),
         }
         listings = {key: edit(key, table.look_up(names, form)) for key, (table, form) in tables.items()}
-        unlisted = (sum(listings.values())[:, :-1].sum(axis=1) == 0) & np.array([*map(bool, names)])
+        unlisted = (without_nil(listings.values()).sum(axis=1) == 0) & np.array([*map(bool, names)])
         listings |= {key: edit(key, each) for key, each in _guesses(base, names, unlisted).items()}
-        chosen = strongest(sum(listings.values())[:, :-1].sorted_indices(), _MOST_CANDIDATES).tocoo()
+        chosen = strongest(without_nil(listings.values()).sorted_indices(), _MOST_CANDIDATES).tocoo()
         return cls(passages, chosen.row, chosen.col, listings)
 
     def cells(self, matrix: Sparse) -> np.ndarray:
@@ -135,7 +135,7 @@ def _scores(entities: Entities, candidates: Candidates) -> Features:
     """The index's scores of the name, the words around it and the whole context."""
     passages, mentions, rows = candidates.passages, candidates.mentions, candidates.entities
 
-    def score(texts: list[str], text_rows: Ints = mentions, target_rows: Ints = rows) -> Floats:
+    def score(texts: list[str], text_rows: Ints = mentions, target_rows: Ints = rows) -> np.ndarray:
         return entities.model.score(texts, text_rows, target_rows) / _SCORE_UNIT
 
     pairs, citers = strongest(entities.cited_by[rows], _CITERS).tocoo().coords

@@ -17,7 +17,7 @@ from cst_indexer.reading import Data, Table, read_table, string_array
 from cst_indexer.words.splitting import Words
 from cst_query.linking.mentions import Mentions, Passage
 from cst_query.linking.model import IndexModel
-from cst_query.linking.names import Names, as_words, unqualified, word_sets
+from cst_query.linking.names import Names, as_words, unqualified, without_nil, word_sets
 
 _ALIAS = "alias", "name", "mention", "surface"
 _LEAST_CHANCE = 0.2  # of a partner that is not known
@@ -180,7 +180,7 @@ class KnowledgeBase:
 
     def meanings(self, names: list[str]) -> Sparse:
         """[names, entities]: 1 for each entity that anything lists for a name."""
-        return sum(each.look_up(names, as_words) for each in self.names)[:, :-1].sign()
+        return without_nil(each.look_up(names, as_words) for each in self.names).sign()
 
 
 def _one_hot(columns: Ints, width: int) -> Sparse:

@@ -117,8 +117,10 @@ class Linker:
             best = [*map(Candidate, *labels, map(_shown, probabilities[number, ranking]))]
             reasons = []
             if explain and len(best) > 1:
-                for (name, weight), pair in zip(which, features[number, ranking[:2]].T.tolist(), strict=True):
-                    reasons.append(Reason("which", name, *pair, float(weight * (pair[0] - pair[1]))))
+                for (name, weight), value, rival in zip(
+                    which, *features[number, ranking[:2]].tolist(), strict=True
+                ):
+                    reasons.append(Reason("which", name, value, rival, float(weight * (value - rival))))
             if explain and best and self.weights:
                 for name, weight, value in zip(WHETHER, self.weights.whether, whether[number], strict=True):
                     reasons.append(Reason("whether", name, float(value), None, float(weight * value)))

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 from anyascii import anyascii
@@ -54,6 +55,11 @@ class Names:
     @cached_property
     def _postings(self) -> Sparse:
         return _trigrams(self.names).T.tocsr()
+
+
+def without_nil(meanings: Iterable[Sparse]) -> Sparse:
+    """Their sum."""
+    return reduce(add, meanings)[:, :-1]
 
 
 def as_written(names: Sequence[str]) -> list[str]:

@@ -53,8 +53,9 @@ def test_an_unseen_name_is_found_by_its_spelling(encyclopedia, name, entity):
 
 def test_an_unseen_name_gets_candidates_from_a_search(encyclopedia):
     link = linker(encyclopedia)("줄을 켜는 악기")
-    (hit,) = encyclopedia.search("ko", text=link.mention, k=1)
-    assert hit.target in (link.entity, *(other.entity for other in link.runners_up))
+    hits = {hit.target for hit in encyclopedia.search("ko", text=link.mention, k=5)}
+    assert link.runners_up
+    assert {other.entity for other in link.runners_up} <= hits
 
 
 def test_anchors_of_ambiguous_names_spoil_no_plain_title(encyclopedia):
@@ -63,6 +64,11 @@ def test_anchors_of_ambiguous_names_spoil_no_plain_title(encyclopedia):
     )
     titles = {each["id"]: each["title"] for each in documents("ko")}
     assert [link(titles[korean]).entity for korean, _ in pairs()] == [english for _, english in pairs()]
+
+
+def test_a_namesake_outside_the_index_leaves_a_title_its_entity(encyclopedia):
+    aliases = [{"alias": "김치", "entity": entity} for entity in (KIMCHI, "ko-1")]
+    assert linker(encyclopedia, aliases=aliases)("김치").entity == KIMCHI
 
 
 def test_one_alias_does_not_overrule_a_title(encyclopedia):

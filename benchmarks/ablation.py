@@ -6,10 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-
-from benchmarks.markdown import print_table
-from benchmarks.tasks import DEPTH, Task, load_tasks
-from cst_core.arrays import Ints
 from cst_core.combined import Profile, Route, settle
 from cst_core.combined.ranking import known, structure
 from cst_core.combined.ranking.ranker import Ranker
@@ -18,9 +14,13 @@ from cst_core.combined.training.train import Rehearsal, prepare
 from cst_core.combined.training.trial import Bench, Fold, Trial, folds_of
 from cst_core.combined.training.verdict import Verdict
 from cst_core.combined.training.weights import fit_ranker
+from cst_core.search.nearest import exact_top
+
+from benchmarks.markdown import print_table
+from benchmarks.tasks import DEPTH, Task, load_tasks
+from cst_core.arrays import Ints
 from cst_core.corpus import WORDS, Corpus, Links, no_pairs
 from cst_core.sparse import pair_matrix
-from cst_core.search.nearest import exact_top
 from cst_core.topics import TopicSettings, train_blda, train_cst
 from cst_core.workers import Workers, one_blas_thread
 from cst_indexer.words import Vocabulary

@@ -13,16 +13,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import orjson
+from cst_core.search.nearest import exact_top
+from cst_core.search.vectors import Vectors
+from cst_indexer.scoring import Scorer
 
 import cst_search
 from benchmarks.markdown import Row, print_table
 from benchmarks.speed import clock
 from benchmarks.tasks import load_tasks, read_pairs
 from cst_core.retrieval.top import Top
-from cst_core.search.nearest import exact_top
-from cst_core.search.vectors import Vectors
 from cst_core.workers import Workers
-from cst_indexer.scoring import Scorer
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.filters import Condition, meeting
 from cst_query.search.searcher import Searcher

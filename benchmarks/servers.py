@@ -14,6 +14,7 @@ from uuid import uuid4
 
 import numpy as np
 import orjson
+from cst_indexer.scoring import SCORES
 
 import cst_search
 from benchmarks import markdown
@@ -23,7 +24,6 @@ from benchmarks.tasks import DEPTH, Task, load_tasks
 from cst_core.metrics import Ranking
 from cst_core.workers import Workers, blocks
 from cst_indexer.folder.versions import Folder
-from cst_indexer.scoring import SCORES
 from cst_indexer.servers import layout
 from cst_indexer.servers.address import Server
 from cst_indexer.servers.connection import Connection

@@ -11,8 +11,8 @@ from scipy import sparse
 from benchmarks.papers.study import PUBLISHED, WORKERS, InnerProducts, Study
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.corpus import WORDS, Corpus
-from cst_core.sparse import pair_matrix
 from cst_core.metrics import Decisions, right_hits
+from cst_core.sparse import pair_matrix
 from cst_core.structure import factor_graph
 
 _MOST_EXAMPLES = 1000

@@ -18,6 +18,7 @@ from cst_core.training.folds import FoldRun, with_translations
 from cst_core.workers import ONE_THREAD
 
 _MOST_DOCUMENTS = 600
+_LEAST_WORDS = 0.3  # this weight alone finds a word that training never saw
 
 # Words cut from a document are sure to be in it, as typed ones are not. So these queries cannot tell what a
 # partner's words are worth, and they get this share of the weight of the target's own.
@@ -44,6 +45,7 @@ def fit_typed(runs: Sequence[FoldRun], sample: Sample, direction: Direction, exc
     weights, calibrations = dict(direction.weights), dict(direction.calibrations)
     for kind, examples in zip(parts, map(stack, parts.values()), strict=True):
         weights[kind] = fit_weights([examples], weights[kind], {}, open_world=0)
+        weights[kind][BY_WORDS] = max(weights[kind][BY_WORDS], _LEAST_WORDS)
         scores = examples.scores(weights[kind])
         calibrations[kind] = Calibration.fit(scores, scores, examples.right, np.ones_like(scores), exclusive)
     weights |= {

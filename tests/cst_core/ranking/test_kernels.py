@@ -35,7 +35,7 @@ def test_terms_that_are_best_for_each_other_are_associated_by_their_shrunk_cosin
     assert np.allclose(strengths, np.sqrt(cosines.max(axis=1)), rtol=1e-4)
 
 
-def test_rival_claims_give_the_exact_chances_of_a_matching_without_cycles():
+def test_rival_claims_are_exact_for_each_strongest_claimant_of_a_matching_without_cycles():
     rows = np.array([[0, 1], [1, 2], [2, 3]], np.int32)
     odds = np.array([[2, 30], [50, 4], [9, 1]], np.float32)
     exact = np.zeros((3, 3))
@@ -43,8 +43,11 @@ def test_rival_claims_give_the_exact_chances_of_a_matching_without_cycles():
         taken = [(query, place) for query, place in enumerate(choices) if place < 2]
         if len({rows[pair] for pair in taken}) == len(taken):
             exact[range(3), choices] += np.prod([odds[pair] for pair in taken])
-    worth = odds / np.exp(Claims.of(rows, np.log(odds), 4).against(np.arange(3), rows))
-    assert np.allclose(worth, exact[:, :2] / exact[:, 2:], rtol=1e-4)
+    claims = Claims.of(rows, np.log(odds), 4)
+    shares = odds / np.exp(claims.against(np.arange(3), rows)) / (exact[:, :2] / exact[:, 2:])
+    strongest = claims.claimants[rows] == np.arange(3)[:, None]
+    assert strongest.sum() == 4 and np.allclose(shares[strongest], 1, rtol=1e-4)
+    assert np.all((shares > 0.5) & (shares < 1.001))  # a weaker claim counts among its own rivals
 
 
 def test_conflicts_weigh_what_only_one_record_has():

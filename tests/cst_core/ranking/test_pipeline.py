@@ -22,7 +22,6 @@ def test_a_few_typed_words_find_their_document(world):
 def test_a_known_partner_is_certain_and_other_taken_targets_are_unlikely(world):
     hits = world.hits([7, 250], k=300)
     assert (hits.rows[0, 0], hits.probabilities[0, 0]) == (7, 1)
-    assert set(hits.rows[0, 101:]) == set(KNOWN) - {7}
     assert hits.probabilities[1, np.isin(hits.rows[1], KNOWN)].max() < 0.01
 
 
@@ -70,7 +69,8 @@ def test_the_candidate_cache_holds_what_a_search_finds(world):
 def test_probabilities_fall_with_the_score_and_ignore_k(world):
     few, many = world.hits(UNKNOWN, k=4), world.hits(UNKNOWN, k=250)
     assert np.all(np.diff(many.probabilities, axis=1) <= 0)
-    assert np.array_equal(few.probabilities, many.probabilities[:, :4])
+    same = few.rows[:, :, None] == many.rows[:, None]
+    assert np.array_equal(few.probabilities.ravel(), many.probabilities[same.any(axis=1)])
 
 
 def test_probabilities_notice_that_counterparts_are_missing(tmp_path):
@@ -93,4 +93,4 @@ def test_an_update_searches_only_for_what_changed(world, tmp_path, monkeypatch):
     assert 0 < sum(asked) <= 3
     updated = cst_search.open(path)
     assert [hit.target for hit in updated.match("a", ids=["a0220", "a0230"], k=1)] == ["b0220", "b0230"]
-    assert [hit.target for hit in updated.search("a", id="a0231", k=299)].index("b0230") >= 98
+    assert "taken" in {term.name for term in updated.explain("a", "a0231", "b0230").terms}

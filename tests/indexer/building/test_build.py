@@ -79,7 +79,7 @@ def test_two_sources_are_matched_through_a_third(tmp_path):
 
 def test_documents_outside_the_training_sample_are_embedded_like_the_rest(tmp_path, monkeypatch):
     monkeypatch.setattr(sampling, "MOST_DOCUMENTS", 50)
-    index = cst_search.build(sources(), pairs(), path=tmp_path)
+    index = cst_search.build(sources(), pairs(), path=tmp_path, ignore_column=["subject", "year"])
     assert accuracy(index.match("ko"), pairs()) == 1
     for row in documents("ko"):
         by_id = index.search("ko", id=row["id"], score="blda", k=2)

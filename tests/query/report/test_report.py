@@ -8,10 +8,13 @@ import pytest
 import cst_search
 from cst_core.metrics import Curve
 from cst_core.ranking.model import Heldout, Quality
+from cst_core.workers import ONE_THREAD
+from cst_indexer.stores.spaces import folder_store
 from cst_query.report import write_report
 from cst_query.report.charts import convergence
 from cst_query.report.quality import DirectionQuality, OperatingPoint
 from cst_query.report.samples import worst_errors
+from cst_query.search.searcher import Searcher
 from tests.browser import fits_its_window, visiting
 from tests.examples import LANGUAGES, cst, cst_rows, documents, pairs, write_documents
 from tests.query.scripts import HOSTILE
@@ -23,7 +26,7 @@ def report(index, folder, *options):
 
 
 def test_the_report_agrees_with_the_terminal(browser, languages, tmp_path):
-    heldout = languages.searcher.snapshot.model.spans[0].bridge.heldout[0]
+    heldout = languages.searcher.snapshot.model.pairs[0].heldout[0]
     with visiting(browser, report(languages, tmp_path).as_uri()) as page:
         figures = page.locator(".versus").nth(1).locator(".number").all_inner_texts()
         assert figures == [f"{heldout.combined.map:.3f}", f"{heldout.keywords.map:.3f}"]
@@ -55,8 +58,19 @@ def test_without_links_there_are_matches_and_no_quality_figures(tmp_path):
         cst_search.build({"a": ours, "b": theirs}, path=tmp_path / "index").searcher, tmp_path / "r.html"
     )
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert "too few known links" in page and 'class="versus"' not in page
+    assert "too few links are known" in page and 'class="versus"' not in page
     assert page.count('class="pair"') == 6
+
+
+def test_figures_that_say_nothing_of_new_queries_are_withheld_with_the_reason(languages, tmp_path):
+    snapshot = languages.searcher.snapshot
+    (pair,) = snapshot.model.pairs
+    doubted = replace(pair, heldout=tuple(replace(each, caveat="the links are odd") for each in pair.heldout))
+    snapshot = replace(snapshot, model=replace(snapshot.model, pairs=(doubted,)))
+    write_report(Searcher(snapshot, folder_store, ONE_THREAD), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert page.count("not given, as the links are odd") == 2
+    assert not any(part in page for part in ('class="versus"', 'class="thresholds"', "Worst errors"))
 
 
 def test_the_surest_errors_are_shown_until_their_documents_are_deleted(tmp_path):
@@ -65,7 +79,7 @@ def test_the_surest_errors_are_shown_until_their_documents_are_deleted(tmp_path)
     links, korean = tmp_path / "links.tsv", write_documents(tmp_path / "ko.jsonl", documents("ko"))
     links.write_text("".join(f"{a}\t{b}\n" for a, b in zip(ours, theirs, strict=True)))
     index = cst_search.build([korean, LANGUAGES / "en.jsonl"], links, path=tmp_path / "index")
-    sides = index.searcher.snapshot.model.spans[0].bridge.heldout
+    sides = index.searcher.snapshot.model.pairs[0].heldout
     wrong = np.concatenate([heldout.probabilities[~heldout.right] for heldout in sides])
     errors, partners = worst_errors(index.searcher), dict(zip(ours + theirs, theirs + ours, strict=True))
     assert [error.probability for error in errors] == sorted(wrong, reverse=True)[:6]
@@ -86,7 +100,7 @@ def test_the_surest_errors_are_shown_until_their_documents_are_deleted(tmp_path)
 def test_thresholds_judge_each_best_hit():
     probabilities, right = np.array([0.95, 0.8, 0.6, 0.3], np.float32), np.array([True, False, True, True])
     rows, quality = np.arange(4), Quality(0, 0, 0)
-    direction = DirectionQuality("a", "b", Heldout(quality, quality, rows, rows, probabilities, right))
+    direction = DirectionQuality("a", "b", Heldout(quality, quality, rows, rows, probabilities, right, ""))
     assert [(point.threshold, point.kept.recall) for point in direction.operating_points] == [
         (0.94, 0.25)
     ] * 3

@@ -157,8 +157,10 @@ def _scores(entities: Entities, candidates: Candidates) -> Features:
 def _title_words(entities: Entities, candidates: Candidates) -> Features:
     """How much of a title, in either source, the name and the context spell out."""
     titles = [unit_sum(entities.weighted_words(each)) for each in entities.titles_of(candidates.entities)]
-    name = word_sets([passage.name for passage in candidates.passages])
-    context = word_sets([f"{passage.before} {passage.after}" for passage in candidates.passages])
+    name = word_sets([passage.name for passage in candidates.passages], entities.model.dictionary)
+    context = word_sets(
+        [f"{passage.before} {passage.after}" for passage in candidates.passages], entities.model.dictionary
+    )
 
     def covered(words: Sparse) -> Floats:
         return np.maximum(*((words[candidates.mentions] * each).sum(axis=1) for each in titles))

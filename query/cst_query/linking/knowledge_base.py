@@ -59,13 +59,13 @@ class Entities:
 
     def weighted_words(self, texts: list[str]) -> Sparse:
         """The source's IDF of each word that a text has."""
-        words = word_sets(texts)
+        words = word_sets(texts, self.model.dictionary)
         words.data = self._idf[words.indices]
         return words
 
     @cached_property
     def _idf(self) -> Floats:
-        words = word_sets(self.sample(_IDF_DOCUMENTS)[1])
+        words = word_sets(self.sample(_IDF_DOCUMENTS)[1], self.model.dictionary)
         return np.log((words.shape[0] + 2) / (words.sum(axis=0) + 1)).astype(np.float32)
 
     @cached_property
@@ -121,7 +121,7 @@ class Anchors:
     def cue_lifts(self, passages: list[Passage], mentions: Ints, entities: Ints) -> np.ndarray:
         """[pairs, 2]: how much oftener than by chance the words beside a mention stand beside the anchors
         of the entity, and beside those of its title's pattern. It is a mean log-ratio."""
-        seen, cues = self._cue_counts, _cues(passages)
+        seen, cues = self._cue_counts, self._cues(passages)
         kinds = self._kinds([passages[mention].name for mention in mentions], entities)
 
         def lift(kind: int | str, cue: str) -> float:
@@ -138,7 +138,9 @@ class Anchors:
         rows = self.rows[:: len(self.rows) // _MOST_EXAMPLES + 1]
         places, entities = self.meanings[rows][:, :-1].nonzero()
         passages = self.mentions.passages(rows[places])
-        examples = zip(self._kinds([each.name for each in passages], entities), _cues(passages), strict=True)
+        examples = zip(
+            self._kinds([each.name for each in passages], entities), self._cues(passages), strict=True
+        )
         return Counter(
             (kind, cue) for kinds, cues in examples for kind in (*kinds, None) for cue in (*cues, None)
         )
@@ -146,6 +148,21 @@ class Anchors:
     def _kinds(self, names: list[str], entities: Ints) -> list[tuple[int, str]]:
         patterns = map(_pattern, names, *self.entities.titles_of(entities))
         return [*zip(entities.tolist(), patterns, strict=True)]
+
+    def _cues(self, passages: list[Passage]) -> list[tuple[str, ...]]:
+        """The character and the word on each side of each name."""
+        befores = [passage.before[-_NEIGHBOUR:].rstrip() for passage in passages]
+        afters = [passage.after[:_NEIGHBOUR].lstrip() for passage in passages]
+        words = (Words.of(side, self.entities.model.dictionary).texts() for side in (befores, afters))
+        return [
+            (
+                f"<{before[-1:]}",
+                f">{after[:1]}",
+                f"< {left[:-1].rpartition(' ')[2]}",
+                f"> {right.split(' ')[0]}",
+            )
+            for before, after, left, right in zip(befores, afters, *words, strict=True)
+        ]
 
 
 @dataclass(frozen=True)
@@ -194,17 +211,6 @@ def _table(data: Data | None, origin: str) -> Table:
     if table is None or not (len(table) or table.header):
         return Table(origin, dict.fromkeys(("mention", "context", "entity"), string_array([])), "row", [])
     return table
-
-
-def _cues(passages: list[Passage]) -> list[tuple[str, ...]]:
-    """The character and the word on each side of each name."""
-    befores = [passage.before[-_NEIGHBOUR:].rstrip() for passage in passages]
-    afters = [passage.after[:_NEIGHBOUR].lstrip() for passage in passages]
-    sides = zip(befores, afters, Words.of(befores).texts(), Words.of(afters).texts(), strict=True)
-    return [
-        (f"<{before[-1:]}", f">{after[:1]}", f"< {left[:-1].rpartition(' ')[2]}", f"> {right.split(' ')[0]}")
-        for before, after, left, right in sides
-    ]
 
 
 def _pattern(name: str, *titles: str) -> str:

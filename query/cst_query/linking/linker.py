@@ -105,11 +105,10 @@ class Linker:
             scores = np.where(evidence.offered, features @ self.weights.which, -np.inf)
             nil = np.maximum(1 - probabilities.sum(axis=1), 0)
         else:  # the candidate whose article is nearest to the context wins, however far it is
-            contexts = [passage.around() for passage in passages]
-            scores = model.score(contexts, candidates.mentions, candidates.entities)
-            scores = candidates.by_mention(np.where(candidates.closest(), scores, -np.inf), -np.inf)
+            closest = candidates.by_mention(np.where(candidates.closest(), candidates.entities, -1), -1)
+            scores, probabilities = model.judge([passage.around() for passage in passages], closest)
             which, features = [(f"{self.score} score", 1.0)], scores[:, :, None]
-            probabilities, nil = model.probabilities(scores), np.full(len(ids), np.nan)
+            nil = np.full(len(ids), np.nan)
         entities = candidates.by_mention(candidates.entities, -1)
         for number, order in enumerate(np.argsort(-scores, axis=1, kind="stable")[:, : RUNNERS_UP + 1]):
             ranking = order[scores[number, order] > -np.inf]

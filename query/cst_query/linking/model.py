@@ -1,17 +1,13 @@
 """All that linking asks of the index's model."""
 
-from dataclasses import replace
-
 import numpy as np
-from cst_core.search.vectors import Vectors, pair_scores
 from scipy import sparse
 
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.sparse import matrix_of, pair_matrix
-from cst_core.workers import ONE_THREAD
-from cst_query.search.hits import Hits
-from cst_query.search.matching import Matcher
-from cst_query.search.options import Options, Score
+from cst_core.sparse import listed_columns, matrix_of, pair_matrix
+from cst_indexer.rankers import CombinedRanker
+from cst_query.search.options import Score
+from cst_query.search.queries import queries_of, typed
 from cst_query.search.searcher import Searcher
 
 
@@ -19,28 +15,47 @@ class IndexModel:
     """One score, from the mentions' source to the entities'."""
 
     def __init__(self, searcher: Searcher, source: str, target: str | None, score: Score) -> None:
-        self._searcher = replace(searcher, workers=ONE_THREAD)  # the linker's batches run side by side
-        self._scorer = searcher.scorer(source, target, score)
-        self.source, self.target = self._scorer.source, self._scorer.target
+        self._ranker = searcher.ranker(source, target, score, same="")
+        self._combined = searcher.ranker(source, target, same="")
+        self.source, self.target = self._ranker.source, self._ranker.target
+        self.dictionary = searcher.snapshot.model.vocabulary.dictionary
+
+    def judge(self, texts: list[str], rows: Ints) -> tuple[Floats, Floats]:
+        """The scores and probabilities of each text's listed targets, [texts, k]."""
+        scores, probabilities = np.full((2, *rows.shape), np.nan, np.float32)
+        for numbers, query in queries_of(self._ranker, typed(texts)):
+            ranked = self._ranker.judge(query, rows[numbers])
+            scores[numbers], probabilities[numbers] = ranked.scores, ranked.probabilities
+        return scores, probabilities
 
     def score(self, texts: list[str], text_rows: Ints, target_rows: Ints) -> Floats:
-        """The score of typed texts with targets, [pairs]."""
-        queries = self._scorer.by_text(self._searcher.embed(self._scorer.direction[0], texts))
-        return pair_scores(queries, self._scorer.targets, text_rows, target_rows) + self._scorer.offset
-
-    def probabilities(self, scores: Floats) -> Floats:
-        """What a topic model makes of its scores, [texts, targets]: NaN if it has no probability."""
-        return self._scorer.probabilities(Vectors(), scores, scores[:, :0])
+        """The combined score of typed texts with targets, [pairs]."""
+        assert isinstance(self._combined, CombinedRanker)
+        found = matrix_of(text_rows, target_rows, np.ones(len(text_rows)), (len(texts), len(self.target)))
+        rows = listed_columns(found)
+        scores = np.zeros(rows.shape, np.float32)
+        for numbers, query in queries_of(self._combined, typed(texts)):
+            scores[numbers] = self._combined.pipeline.score(query, rows[numbers]).scores
+        found.data = scores[rows >= 0]
+        return np.asarray(found[text_rows, target_rows]) if len(text_rows) else np.zeros(0, np.float32)
 
     def search(self, texts: list[str], k: int) -> Sparse:
         """[texts, targets]: the probabilities of each text's best k hits."""
-        return self._matrix(self._matcher(k).by_text(texts), np.arange(len(texts)), len(texts))
+        shape = len(texts), len(self.target)
+        found = sparse.csr_array(shape, dtype=np.float32)
+        for numbers, query in queries_of(self._combined, typed(texts)):
+            hits = self._combined.rank(query, k)
+            listed = hits.rows >= 0
+            found += matrix_of(
+                numbers[listed.nonzero()[0]], hits.rows[listed], hits.probabilities[listed], shape
+            )
+        return found
 
     def partners(self) -> Sparse:
         """[documents, targets]: 1 for known links, or else those through a third source; else a best hit's
         probability."""
-        snapshot = self._searcher.snapshot
-        source, target = ends = snapshot.direction(self.source.name, self.target.name)
+        snapshot = self._ranker.snapshot
+        source, target = ends = self._ranker.direction
 
         def known(first: int, second: int) -> Sparse:
             sizes = len(snapshot.sources[first]), len(snapshot.sources[second])
@@ -50,14 +65,6 @@ class IndexModel:
         for third in sorted({*range(len(snapshot.sources))} - {*ends}):
             alone = sparse.diags_array(np.diff(partners.indptr) == 0, dtype=np.float32)
             partners += (alone @ known(source, third) @ known(third, target)).sign()
-        if len(rows := np.flatnonzero(np.diff(partners.indptr) == 0)):
-            hits = self._matcher(1).by_id(self.source.values("id", rows))
-            partners += self._matrix(hits, rows, len(self.source))
-        return partners
-
-    def _matcher(self, k: int) -> Matcher:
-        return Matcher(self._searcher, Options(self.source.name, self.target.name, k, same=""))
-
-    def _matrix(self, hits: Hits, rows: Ints, height: int) -> Sparse:
-        shape = height, len(self.target)
-        return matrix_of(rows[hits.query_numbers], hits.ranked.rows, hits.ranked.probabilities, shape)
+        beliefs = snapshot.precomputed[ends].beliefs
+        rows = np.flatnonzero((np.diff(partners.indptr) == 0) & (beliefs.partners >= 0))
+        return partners + matrix_of(rows, beliefs.partners[rows], beliefs.chances[rows], partners.shape)

@@ -13,8 +13,10 @@ from scipy import sparse
 from cst_core.arrays import Keys, Sparse
 from cst_core.sparse import matrix_of, strongest, unit_length
 from cst_core.workers import blocks
+from cst_indexer.words import Dictionary
+from cst_indexer.words.characters import code_points
 from cst_indexer.words.spans import Spans
-from cst_indexer.words.splitting import Words, code_points
+from cst_indexer.words.splitting import Words
 from cst_indexer.words.tally import Tally
 
 Form = Callable[[Sequence[str]], list[str]]
@@ -76,9 +78,9 @@ def unqualified(title: str) -> str:
     return _QUALIFIER.sub("", title)
 
 
-def word_sets(texts: Sequence[str]) -> Sparse:
+def word_sets(texts: Sequence[str], dictionary: Dictionary | None) -> Sparse:
     """[texts, hashed words]: 1 for each word that a text has."""
-    words = Words.of(texts)
+    words = Words.of(texts, dictionary)
     return _hashed(Spans(words.characters, words.starts[:-1], words.starts[1:] - 1, words.firsts)).sign()
 
 

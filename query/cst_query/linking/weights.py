@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from cst_core.arrays import Ints, Mask, Sparse
-from cst_core.logistic import fit_softmax
+from cst_core.logistic import fit_logistic, fit_softmax
 from cst_core.workers import Workers
 from cst_indexer.arrow import to_numpy
 from cst_query.linking.features import Candidates, Edit, nil_features, pair_features
@@ -96,10 +96,7 @@ class Weights:
         spreads = [np.maximum([*each.values()], least_spread) for each in (WHICH, WHETHER)]
         which = fit_softmax(features, np.where(offered, 0, -np.inf), right, (self.which, spreads[0]))
         summary, meant = np.vstack([each.summary(which) for each in parts])[asked], right[asked].any(axis=1)
-        # A logistic is a softmax between yes and a no that scores zero.
-        sides, outcomes = np.stack([summary, 0 * summary], axis=1), np.column_stack([meant, ~meant])
-        prior = self.whether, spreads[1]
-        return Weights(which, fit_softmax(sides, np.zeros(outcomes.shape), outcomes, prior, -np.inf))
+        return Weights(which, fit_logistic(summary, meant, (self.whether, spreads[1])))
 
     def probabilities(self, evidence: Evidence) -> np.ndarray:
         """[mentions, candidates]. What a row lacks of 1 is the probability of no entity."""

@@ -1,18 +1,21 @@
 """The benchmark tasks: their files, their indexes, and the scoring of a ranking."""
 
+import argparse
 import hashlib
 import json
 import os
 import random
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import orjson
 import pyarrow as pa
 from filelock import FileLock
 
@@ -20,6 +23,7 @@ import cst_search
 from cst_core.arrays import Floats, Ints, Mask, Sparse
 from cst_core.metrics import Ranking, right_hits
 from cst_core.sparse import pair_matrix
+from cst_core.workers import blocks
 from cst_indexer.reading import read_documents, source_name
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,6 +32,9 @@ CACHE = Path(os.environ.get("CST_BENCHMARK_CACHE", Path(tempfile.gettempdir()) /
 DEPTH = 100  # hits kept per query
 
 Pair: TypeAlias = tuple[str, str]
+Document: TypeAlias = dict[str, Any]
+
+_FOR_FILTERS = "group", "pool"  # columns that are kept out of the score
 
 
 @dataclass(frozen=True)
@@ -37,17 +44,25 @@ class Side:
     path: Path
     removed: frozenset[str] = frozenset()
 
+    def holding(self, documents: Iterable[Document]) -> "Side":
+        """A source of the same name with these documents instead."""
+        lines = (orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE) for document in documents)
+        return Side(_kept(f"{self.name}.jsonl", b"".join(lines)))
+
+    def without(self, ids: Collection[str]) -> "Side":
+        return replace(self, removed=self.removed.union(ids))
+
     @property
     def name(self) -> str:
         return source_name(self.path)
 
     @cached_property
     def table(self) -> pa.Table:
-        table = read_documents(self.name, self.path, cst_search.Columns()).table
+        table = read_documents(self.name, self.path).table
         return table.filter([document not in self.removed for document in table["id"].to_pylist()])
 
     @cached_property
-    def documents(self) -> list[dict[str, Any]]:
+    def documents(self) -> list[Document]:
         return self.table.to_pylist()
 
     @cached_property
@@ -74,15 +89,17 @@ class Task:
     test: Path  # the links that score it
     everything: Path  # all links, also those of queries in neither file
     one_to_one: bool
+    topics: int | None = None  # few make an index cheap, and leave the combined score as it is
+    withheld: frozenset[str] = frozenset()  # queries whose links the validation split may not see
 
     @cached_property
     def known(self) -> list[Pair]:
-        return [pair for pair in read_pairs(self.train) if pair[1] not in self.targets.removed]
+        return self.held(read_pairs(self.train))
 
     @cached_property
     def asked(self) -> list[str]:
         """The test queries. A ranking has one row for each."""
-        return sorted({query for query, _ in read_pairs(self.test)})
+        return sorted({query for query, _ in read_pairs(self.test) if query in self.queries.rows})
 
     @property
     def asked_rows(self) -> Ints:
@@ -91,8 +108,15 @@ class Task:
     @cached_property
     def gold(self) -> Sparse:
         """[test queries, targets]."""
-        pairs = self.rows_of(pair for pair in read_pairs(self.test) if pair[1] not in self.targets.removed)
-        return pair_matrix(pairs, (len(self.queries), len(self.targets)))[self.asked_rows]
+        return self.matrix(read_pairs(self.test))[self.asked_rows]
+
+    def held(self, pairs: Iterable[Pair]) -> list[Pair]:
+        """Those whose documents the sources hold."""
+        return [pair for pair in pairs if pair[0] in self.queries.rows and pair[1] in self.targets.rows]
+
+    def matrix(self, pairs: Iterable[Pair]) -> Sparse:
+        """[queries, targets]."""
+        return pair_matrix(self.rows_of(self.held(pairs)), (len(self.queries), len(self.targets)))
 
     def rows_of(self, pairs: Iterable[Pair]) -> Ints:
         rows = [(self.queries.rows[query], self.targets.rows[target]) for query, target in pairs]
@@ -104,22 +128,48 @@ class Task:
         order = {query: shuffle() for query, _ in self.known}
         return sorted(self.known, key=lambda pair: order[pair[0]])[:count]
 
+    def split(self, known: Iterable[Pair], hidden: Iterable[Pair]) -> "Task":
+        """The same sources, with these links and no others."""
+        known, hidden, header = [*known], [*hidden], (self.queries.name, self.targets.name)
+        train, test, everything = (
+            _kept("links.tsv", "".join(f"{a}\t{b}\n" for a, b in [header, *pairs]).encode())
+            for pairs in (known, hidden, known + hidden)
+        )
+        return replace(self, train=train, test=test, everything=everything)
+
+    def validation(self) -> "Task":
+        """A third of the training links' queries are scored. Constants are chosen on this split."""
+        linked = sorted({query for query, _ in self.known})
+        scored = set(random.Random(0).sample(linked, len(linked) // 3))
+        parts = ([pair for pair in self.known if (pair[0] in scored) == hidden] for hidden in (False, True))
+        withheld = frozenset(query for query, _ in read_pairs(self.everything)).difference(linked)
+        return replace(self.split(*parts), withheld=withheld)
+
+    def turned(self) -> "Task":
+        """Asked from the targets."""
+        known = set(self.known)
+        hidden = [pair for pair in read_pairs(self.everything) if pair not in known]
+        parts = ([pair[::-1] for pair in pairs] for pairs in (self.known, self.held(hidden)))
+        return replace(self, queries=self.targets, targets=self.queries).split(*parts)
+
     def without_half_of_the_answers(self) -> "Task":
         answers = sorted({target for _, target in read_pairs(self.test)})
-        removed = frozenset(random.Random(0).sample(answers, len(answers) // 2))
-        return replace(self, targets=replace(self.targets, removed=removed))
+        removed = set(random.Random(0).sample(answers, len(answers) // 2))
+        return replace(self, targets=self.targets.without(removed))
 
-    def index(self, links: Sequence[Pair] | None = None, **options: Any) -> cst_search.Index:
+    def index(self, links: Sequence[Pair | Document] | None = None, **options: Any) -> cst_search.Index:
         """Both sources with these links, by default all of the training links."""
-        return cached_index([self.queries, self.targets], self.known if links is None else links, **options)
+        links = self.known if links is None else links
+        return cached_index([self.queries, self.targets], links, **{"topics": self.topics} | options)
 
     def match(self, index: cst_search.Index, **options: Any) -> "Answers":
         hits = index.match(self.queries.name, ids=self.asked, to=self.targets.name, k=DEPTH, **options)
         return Answers.of(hits)
 
     def open_targets(self, rows: Ints) -> Ints:
-        """Where links are one-to-one, -1 for targets that training links took: knowing them is no merit."""
-        return np.where(np.isin(rows, self.rows_of(self.known)[:, 1]) & self.one_to_one, -1, rows)
+        """-1 for known partners and, where links are one-to-one, for all that are taken."""
+        taken = np.isin(rows, self.rows_of(self.known)[:, 1]) & self.one_to_one
+        return np.where(taken | right_hits(rows, self.matrix(self.known)[self.asked_rows]), -1, rows)
 
     def score(self, ranked: Ints) -> Ranking:
         """`ranked` is [test queries, k]."""
@@ -154,7 +204,8 @@ class Answers:
 
 def best_rows(scores: Floats) -> Ints:
     """From the scores of all pairs, [queries, targets], to a ranking."""
-    return np.argsort(-scores, axis=1, kind="stable")[:, :DEPTH].astype(np.int32)
+    orders = (np.argsort(-scores[part], axis=1, kind="stable") for part in blocks(len(scores), 512))
+    return np.vstack([order[:, :DEPTH].astype(np.int32) for order in orders])
 
 
 def read_pairs(path: Path) -> list[Pair]:
@@ -179,21 +230,59 @@ def load_tasks(names: Sequence[str] = ()) -> list[Task]:
     return [*map(load, names or listed)]
 
 
-def cached_index(sides: Sequence[Side], links: Sequence[Pair], **options: Any) -> cst_search.Index:
+def task_parser(description: str | None, default: str = "all") -> argparse.ArgumentParser:
+    """The arguments that the benchmarks of quality share."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"default: {default}")
+    parser.add_argument("--topics", type=int, help="few, such as 4, are enough for the combined score")
+    parser.add_argument(
+        "--split", choices=["test", "validation"], default="test", help="choose constants on validation only"
+    )
+    return parser
+
+
+def chosen_tasks(arguments: argparse.Namespace, names: Sequence[str] = ()) -> list[Task]:
+    """The named tasks, by default those of the command line, with its split and topics."""
+    tasks = (replace(task, topics=arguments.topics) for task in load_tasks(names or arguments.tasks))
+    return [task.validation() if arguments.split == "validation" else task for task in tasks]
+
+
+def cached_index(sides: Sequence[Side], links: Sequence[Pair | Document], **options: Any) -> cst_search.Index:
     """An index is built again whenever its inputs, its options or the code that builds it have changed."""
+    options = {name: value for name, value in sorted(options.items()) if value is not None}
     inputs = [(side.path, side.path.stat().st_mtime_ns, sorted(side.removed)) for side in sides]
     names = [side.name for side in sides]
     path = CACHE / "-".join([*names, _digest(repr((inputs, [*links], options)).encode())])
-    stamp = Path(f"{path}.code")
+    stamp = Path(f"{path}.json")
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):
-        if not (path.exists() and stamp.exists() and stamp.read_text() == _CODE):
+        if not (path.exists() and stamp.exists() and json.loads(stamp.read_text())["code"] == _CODE):
             stamp.unlink(missing_ok=True)
             shutil.rmtree(path, ignore_errors=True)
             sources = {side.name: side.documents if side.removed else side.path for side in sides}
-            cst_search.build(sources, [*links], path=path, **options)
-            stamp.write_text(_CODE)
+            ignored, start = ignored_columns(sides), time.process_time()
+            cst_search.build(sources, [*links], path=path, ignore_column=ignored, **options)
+            stamp.write_text(json.dumps({"code": _CODE, "seconds": time.process_time() - start}))
         return cst_search.open(path)
+
+
+def ignored_columns(sides: Sequence[Side]) -> list[str]:
+    return [name for name in _FOR_FILTERS if any(name in side.table.column_names for side in sides)]
+
+
+def build_seconds(index: cst_search.Index) -> float:
+    """The CPU time that a cached index took, on all threads together. An encoder's process is not counted."""
+    return json.loads(Path(f"{index.path}.json").read_text())["seconds"]
+
+
+def _kept(name: str, content: bytes) -> Path:
+    """A file that is written once, so that the indexes built from it stay valid."""
+    path = CACHE / "inputs" / _digest(content) / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{path}.lock"):
+        if not path.exists() or path.stat().st_size != len(content):
+            path.write_bytes(content)
+    return path
 
 
 def _digest(content: bytes) -> str:

@@ -17,7 +17,7 @@ from cst_indexer.words import Dictionary
 from cst_indexer.words.characters import code_points
 from cst_indexer.words.spans import Spans
 from cst_indexer.words.splitting import Words
-from cst_indexer.words.tally import Tally
+from cst_indexer.words.tally import Tally, keys_of
 
 Form = Callable[[Sequence[str]], list[str]]
 
@@ -37,10 +37,11 @@ class Names:
     def look_up(self, names: list[str], form: Form) -> Sparse:
         """How often each name has each meaning, when all are put `as_written` or `as_words`."""
         if form not in self._tables:
-            tally = _wholes(form(self.names))
-            self._tables[form] = tally.keys, (tally.counts.T @ self.meanings).tocsr()
+            listed = form(self.names)
+            keys = np.unique(keys_of(Spans.whole(listed)))
+            self._tables[form] = keys, (_places(listed, keys).T @ self.meanings).tocsr()
         keys, meanings = self._tables[form]
-        return _wholes(form(names)).over(keys) @ meanings
+        return _places(form(names), keys) @ meanings
 
     def spelt_like(self, names: list[str]) -> Sparse:
         """The meanings of the names that are spelt most like each, with their likeness."""
@@ -80,15 +81,17 @@ def unqualified(title: str) -> str:
 
 def word_sets(texts: Sequence[str], dictionary: Dictionary | None) -> Sparse:
     """[texts, hashed words]: 1 for each word that a text has."""
-    words = Words.of(texts, dictionary)
-    return _hashed(Spans(words.characters, words.starts[:-1], words.starts[1:] - 1, words.firsts)).sign()
+    return _hashed(Spans.of(Words.of(texts, dictionary))).sign()
 
 
-def _wholes(texts: Sequence[str]) -> Tally:
-    """Each text as one term. An empty text has none."""
-    edges = _edges([len(text) for text in texts])
-    kept = np.diff(edges) > 0
-    return Tally.of(Spans(code_points("".join(texts)), edges[:-1][kept], edges[1:][kept], _edges(kept)))
+def _places(names: list[str], keys: Keys) -> Sparse:
+    """[names, keys]: 1 at each name's key. An empty name has none."""
+    asked = keys_of(Spans.whole(names))
+    places = np.searchsorted(keys, asked)
+    rows = np.flatnonzero(
+        (places < np.searchsorted(keys, asked, "right")) & np.array([*map(bool, names)], bool)
+    )
+    return matrix_of(rows, places[rows], np.ones(len(rows)), (len(names), len(keys)))
 
 
 def _trigrams(names: Sequence[str]) -> Sparse:

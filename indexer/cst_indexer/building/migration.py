@@ -25,6 +25,9 @@ from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.origin import Origin
 from cst_indexer.sources.source import Source
 
+# Format 1 kept none. Where today's reading says otherwise, the next update stores the documents anew.
+_USUAL_METADATA = {"id_type": "str", "title_from": "[]"}
+
 
 def migrated(folder: Folder, version: Path, manifest: dict[str, Any]) -> Snapshot:
     """Where the index cannot be written to, the result lasts only as long as it is open."""
@@ -63,7 +66,7 @@ def _format_1(version: Path, index: dict[str, Any]) -> tuple[Collection, Setting
 
     def table(entry: dict[str, str]) -> pa.Table:
         with pa.memory_map(str(path(entry))) as file:
-            return pa.ipc.open_file(file).read_all()
+            return pa.ipc.open_file(file).read_all().replace_schema_metadata(_USUAL_METADATA)
 
     sources = tuple(Source.of(source["name"], table(source["table"])) for source in index["sources"])
     links = tuple(

@@ -92,7 +92,8 @@ def test_a_kill_during_the_migration_loses_nothing(stored):
 
 def test_it_can_be_updated_and_returned_to(stored):
     sources, old = {name: documents(name) for name in ("ko", "en")}, Folder(stored).live()
-    assert cst_search.update(stored, sources, pairs(), force=True).sources["ko"].added == 20
+    changes = cst_search.update(stored, sources, pairs(), force=True).sources
+    assert (changes["ko"].added, changes["ko"].changed, changes["en"].total) == (20, 0, 0)
     assert len(cst_search.open(stored).match("ko", k=1)) == 60
     assert cst_search.rollback(stored) == old
     assert_whole(cst_search.open(stored))

@@ -103,7 +103,7 @@ def word_matches(pairs: list[TermPair], query: Wording, target: Wording) -> list
         for words, value in largest
         if query.tells(words[0]) and target.tells(words[1])
     ]
-    telling = telling or [WordMatch(*words, value) for words, value in largest[:1]]
+    telling = telling or [WordMatch(*words, value) for words, value in largest]
     return [
         each
         for each in telling[:_WORD_PAIRS]

@@ -3,10 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import issparse
 
 import cst_search
 from cst_core.retrieval.segments import positions
+from cst_core.retrieval.vectors import Dense
 from cst_indexer.building import sampling
+from cst_indexer.model import Batch
 from cst_indexer.stores import approximate
 from cst_search import InputError
 from tests.examples import JARGON, LANGUAGES, documents, pairs
@@ -85,6 +88,38 @@ def test_documents_outside_the_training_sample_are_embedded_like_the_rest(tmp_pa
         by_id = index.search("ko", id=row["id"], score="blda", k=2)
         by_text = index.search("ko", text=f"{row['title']} {row['text']}", score="blda", k=2)
         assert [hit.score for hit in by_id] == [hit.score for hit in by_text]
+
+
+def test_a_document_is_encoded_alike_alone_and_in_a_batch(languages):
+    snapshot, row = languages.searcher.snapshot, np.array([5])
+    model = snapshot.model
+    records = model.records(1, Batch.of(snapshot.sources[1], row, model.evidence[1]))
+    for key, vectors in model.encode(1, records).items():
+        stored = snapshot.spaces[1][key].vectors.vectors(row)
+        assert {name: arrays(each) for name, each in vectors.items()} == {
+            name: arrays(each) for name, each in stored.items()
+        }
+
+
+def arrays(vector):
+    if isinstance(vector, Dense):
+        return vector.floats().tobytes()
+    return (vector.indices.tolist(), vector.data.tolist()) if issparse(vector) else vector.tobytes()
+
+
+def test_a_cell_of_six_megabytes_and_one_word_100_000_times_are_kept_and_found(tmp_path):
+    texts = ["red fox", "echo " * 100_000, "blue whale " * 550_000 + "narwhal", "green frog"]
+    (tmp_path / "long.csv").write_text("id,text\n" + "".join(f"{n},{text}\n" for n, text in enumerate(texts)))
+    short = [{"id": f"s{n}", "text": text[:10]} for n, text in enumerate(texts)]
+    index = cst_search.build({"short": short, "long": tmp_path / "long.csv"}, path=tmp_path / "index")
+    assert index.searcher.snapshot.sources[1].values("text", [2]) == [texts[2]]
+    assert index.search("short", text="narwhal")[0].target == "2"
+    assert [hit.target for hit in index.match("short", k=1)] == ["0", "1", "2", "3"]
+    assert all(
+        np.isfinite(hit.score)
+        for score in ("combined", "cst", "blda")
+        for hit in index.match("long", score=score)
+    )
 
 
 def test_a_sample_keeps_both_ends_of_the_links(monkeypatch):

@@ -118,7 +118,7 @@ def test_labels_reach_the_file_and_outlast_a_reload(browser, url, three_scripts,
 def test_mistakes_are_explained(browser, url):
     with visiting(browser, url) as page:
         page.fill("#query", "!!!")
-        expect(page.locator("#results")).to_contain_text("No hits: the text has no word")
+        expect(page.locator("#results")).to_contain_text("No hits: no word of the text")
         page.click("#by-id")
         page.fill("#query", HOSTILE)
         page.press("#query", "Enter")

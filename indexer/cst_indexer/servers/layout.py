@@ -23,6 +23,21 @@ EXACT_UP_TO = 40_000
 TERM_UNIT = 2**16
 """Times this, every sparse value is a whole number, which is short to send and quick to parse."""
 
+SETTINGS: Json = {
+    # Most of what the model knows of Chinese and Japanese, it knows of single characters.
+    "analysis": {
+        "filter": {"pairs_and_characters": {"type": "cjk_bigram", "output_unigrams": True}},
+        "analyzer": {
+            "cjk_and_characters": {
+                "tokenizer": "standard",
+                "filter": ["cjk_width", "lowercase", "pairs_and_characters"],
+            }
+        },
+    },
+    # A likely word's repeats are its weight, so they saturate later than those of a text.
+    "similarity": {"repeats": {"type": "BM25", "k1": 3, "b": 1}},
+}
+
 _LONGEST_KEYWORD = 8000  # characters: at four bytes each, and with a hash, they fit Lucene's 32,766 bytes
 
 _TEXT = {"type": "text", "analyzer": "cjk"}
@@ -122,7 +137,8 @@ def mappings(snapshot: Snapshot, dialect: Dialect) -> Json:
     }
     properties = {
         **dict.fromkeys(("source", "id", "findable"), _KEYWORD),
-        **dict.fromkeys(("title", "text", "likely_words"), _TEXT),
+        **dict.fromkeys(("title", "text"), _TEXT),
+        "likely_words": _TEXT | {"search_analyzer": "cjk_and_characters", "similarity": "repeats"},
         **dict.fromkeys(("related", "knn"), _STORED_ONLY),
         **{name: {"properties": group} for name, group in groups.items()},
         "number": {"type": "integer"},

@@ -129,7 +129,7 @@ def create(generations: Generations, snapshot: Snapshot, sharding: Sharding) -> 
         settings["auto_expand_replicas"] = "0-1"
     else:
         settings["number_of_replicas"] = sharding.replicas
-    return generations.create(snapshot, settings | dialect.settings, mappings)
+    return generations.create(snapshot, settings | layout.SETTINGS | dialect.settings, mappings)
 
 
 def check(connection: Connection, generation: Generation, snapshot: Snapshot, workers: Workers) -> None:

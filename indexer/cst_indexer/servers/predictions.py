@@ -1,21 +1,22 @@
 """What the model says about words and documents, in forms that a user's own index can hold."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from cst_core.arrays import Floats, Ints, Keys, Mask, Sparse
-from cst_core.corpus import WORDS
+from cst_core.arrays import Ints, Keys, Mask
+from cst_core.ranking.records import Records
 from cst_core.ranking.scorer import Query
 from cst_core.ranking.signals.likelihood import BY_WORDS, WORD_VECTOR, QueryLikelihood
 from cst_core.retrieval.vectors import restored
-from cst_core.sparse import first_columns, strongest, with_values
-from cst_indexer.arrow import to_arrow
 from cst_indexer.model import Batch
-from cst_indexer.rankers import CombinedRanker, ranker_for
+from cst_indexer.rankers import CombinedRanker, Ranker, ranker_for
 from cst_indexer.servers.dialects import Json
+from cst_indexer.servers.index_terms import IndexTerms
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.source import Source
 from cst_indexer.stores.spaces import folder_store
@@ -24,40 +25,52 @@ from cst_indexer.words.splitting import split_words
 _RELATED = 10
 _LIKELY = 0.5  # the probability from which a match counts as a partner
 
-_MOST_TYPED, _MOST_TRANSLATIONS = 15, 40
-_TYPICAL_VALUE = 0.1  # of a word in a document's vector
-_SUBWORDS, _UNKNOWN = (
-    0.5,
-    3.0,
-)  # the weights of a subword's translations, and of an unseen word
+_READ = 400  # characters of a typed text
+_MOST_TYPED, _MOST_TRANSLATIONS, _MOST_TITLES = 10, 30, 5
+_LEAST_FOR_A_TITLE = 0.005  # probability
+_SLOPE = 0.01  # at which a translation's weight grows with t(f | e) / P(f), before it saturates
+_SUBWORDS, _TYPED, _TITLES = 0.7, 0.7, 4.0  # weights, where the best translation has 1
 
-_WORDS_READ, _SENSES, _LIKELY_WORDS = 60, 40, 150
 _PARTNERS_TITLE, _PARTNERS_TEXT = 4, 400  # times, and characters
 
 
-def translations(snapshot: Snapshot, source: int, target: int, text: str) -> list[list[tuple[str, float]]]:
-    """Per typed word or subword, the words that it may stand for in a target, with their weights."""
-    ranker_for(snapshot, "cst", source, target, snapshot.settings.same)  # refuses sources without a model
-    model, vocabulary = snapshot.model, snapshot.model.vocabulary
-    typed = [*dict.fromkeys(split_words(text, vocabulary.dictionary))][:_MOST_TYPED]
-    if not typed:
-        return []
-    signal, side = _translation_model(snapshot, source, target)
-    asked = signal.encode_query(side, model.records(source, Batch.typed([text[:_READ]])))[BY_WORDS]
-    words, groups = asked.weights.indices, asked.groups.data
-    weights = np.log1p(_TYPICAL_VALUE * asked.weights.data) * np.where(groups % 2, _SUBWORDS, 1)
-    weights[words >= len(vocabulary.words)] = 0
-    found: dict[int, dict[str, float]] = {}
-    best = np.argsort(-weights, kind="stable")[: min(_MOST_TRANSLATIONS, np.count_nonzero(weights))]
-    for entry, word in zip(best, vocabulary.spell(words[best]), strict=True):
-        found.setdefault(groups[entry], {}).setdefault(word, float(weights[entry]))
-    listed = {word for group in found.values() for word in group}
-    return [[*group.items()] for group in found.values()] + [
-        [(word, _UNKNOWN)] for word in typed if word not in listed
-    ]
+def translations(snapshot: Snapshot, source: int, target: int, text: str) -> dict[str, float]:
+    """Weighted words and phrases for a text: its own, their translations, and the titles of its best hits."""
+    ranker = ranker_for(snapshot, "combined", source, target, snapshot.settings.same)
+    model, batch = snapshot.model, Batch.typed([text[:_READ]])
+    if not (typed := [*dict.fromkeys(split_words(text[:_READ], model.vocabulary.dictionary))]):
+        return {}
+    (kind,) = batch.kinds(model.vocabulary.dictionary)
+    records = model.records(source, batch.embedded(snapshot.settings.encoder, kind))
+    found = defaultdict(float, dict.fromkeys(typed[:_MOST_TYPED], _TYPED))
+    for phrase, weight in (*_translated(snapshot, source, target, records), *_titles(ranker, records, kind)):
+        found[phrase] += weight
+    return found
 
 
-_READ = 400
+def _translated(
+    snapshot: Snapshot, source: int, target: int, records: Records
+) -> Iterable[tuple[str, float]]:
+    """A server weighs each word by its rarity again, so rare ones are damped here."""
+    (signal, side), vocabulary = _translation_model(snapshot, source, target), snapshot.model.vocabulary
+    asked = signal.encode_query(side, records)[BY_WORDS]
+    shares = np.log1p(_SLOPE * asked.weights.data) * np.where(asked.groups.data % 2, _SUBWORDS, 1)
+    spelt = (asked.weights.indices < len(vocabulary.words)) & (shares > 0)
+    words, places = np.unique(asked.weights.indices[spelt], return_inverse=True)
+    weights = np.bincount(places, shares[spelt]) / np.sqrt(signal.rarity[1 - side][words])
+    best = np.argsort(-weights, kind="stable")[:_MOST_TRANSLATIONS]
+    return zip(vocabulary.spell(words[best]), (weights[best] / weights.max(initial=0)).tolist(), strict=True)
+
+
+def _titles(ranker: Ranker, records: Records, kind: str) -> Iterator[tuple[str, float]]:
+    """They bring what no table of words has: names that are spelt or spoken alike, and partners' words."""
+    best = ranker.rank(ranker.by_content(records, kind), _MOST_TITLES)
+    best = best[(best.rows >= 0) & (best.probabilities >= _LEAST_FOR_A_TITLE)]
+    for title, probability in zip(
+        ranker.target.values("title", best.rows), best.probabilities.tolist(), strict=True
+    ):
+        if words := split_words(title):
+            yield title, _TITLES * probability**0.5 / len(words)
 
 
 def _translation_model(snapshot: Snapshot, source: int, target: int) -> tuple[QueryLikelihood, int]:
@@ -138,25 +151,16 @@ class Predictions:
         ]
 
     @cached_property
-    def _tables(self) -> dict[int, Sparse]:
-        """Per other source, [own words, its words]: t(f | e) / P(f) of the likeliest translations."""
-        tables, size = {}, len(self.snapshot.model.vocabulary.words)
-        for other in self.others:
-            signal, side = _translation_model(self.snapshot, other, self.source)
-            table = signal.tables[side][WORDS].T.tocsr()
-            table.resize(size, size)
-            tables[other] = strongest(table, _SENSES, table.data * signal.background[table.indices] ** 0.5)
-        return tables
+    def _terms(self) -> dict[int, IndexTerms]:
+        snapshot = self.snapshot
+        return {
+            other: IndexTerms.of(*_translation_model(snapshot, other, self.source), snapshot.model.vocabulary)
+            for other in self.others
+        }
 
     def _translated(self, other: int, rows: Ints) -> list[str]:
-        space, table = self.snapshot.space("combined", other, self.source), self._tables[other]
-        vectors = restored(space.vectors.vectors(rows, [WORD_VECTOR])[WORD_VECTOR])
-        ratios = strongest(first_columns(vectors, table.shape[0]), _WORDS_READ) @ table
-        counts = _repeats(ratios, _translation_model(self.snapshot, other, self.source)[0].background)
-        times = counts.data.astype(np.int32)
-        words = self.snapshot.model.vocabulary.words.take(to_arrow(counts.indices)).to_pylist()
-        repeated = [f"{word} " * count for word, count in zip(words, times.tolist(), strict=True)]
-        return ["".join(repeated[start:stop]).rstrip() for start, stop in pairwise(counts.indptr.tolist())]
+        vectors = self.snapshot.space("combined", other, self.source).vectors.vectors(rows, [WORD_VECTOR])
+        return self._terms[other].expected(restored(vectors[WORD_VECTOR]))
 
     def _partners(self, other: int, rows: Ints) -> Ints:
         beliefs = self.snapshot.precomputed[self.source, other].beliefs
@@ -170,13 +174,6 @@ class Predictions:
         for place, title, text in zip(found, titles, texts, strict=True):
             words[place] = (f"{title[:_PARTNERS_TEXT]} " * _PARTNERS_TITLE + text[:_PARTNERS_TEXT]).strip()
         return words
-
-
-def _repeats(ratios: Sparse, background: Floats) -> Sparse:
-    """[documents, words]: how often to write each, from how much likelier the document makes it."""
-    gains = np.log1p(ratios.data)
-    merits = gains * (ratios.data * background[ratios.indices]) ** 0.5
-    return strongest(with_values(ratios, np.ceil(gains)), _LIKELY_WORDS, merits)
 
 
 def _related(ranker: CombinedRanker, query: Query) -> Related:

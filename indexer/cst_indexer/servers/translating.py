@@ -10,30 +10,24 @@ from cst_indexer.servers.predictions import translations
 from cst_indexer.snapshot import Snapshot
 
 MAX_FIELDS = 16
-"""Times the words of a clause, they leave a front-end a third of a server's 1,024 clauses."""
+"""Times the words of a clause, they leave a front-end a fifth of a server's 1,024 clauses."""
 
 _FIELD = re.compile(r"[^\s^,][^^,]*(\^\d{1,6}(\.\d+)?)?")
 # The standard tokenizer keeps `Array.from` and `max_age` whole, so their parts would not find them.
 _COMPOUND = re.compile(r"\b\w+(?:[.']\w+)+|\b[^\W_]+(?:_+[^\W_]+)+\b", re.ASCII)
-_MOST_COMPOUNDS, _LONGEST_WORD = 10, 100
-_OTHER_FIELDS, _OTHER_TRANSLATIONS = 0.3, 0.5  # what they add beside the best one
+_MOST_COMPOUNDS, _LONGEST_WORD = 5, 100
+_OTHER_FIELDS = 0.3  # what they add beside the best one
 
 
 def translate(snapshot: Snapshot, source: str, target: str | None, text: str, fields: Sequence[str]) -> Json:
-    """Each typed word scores by its best translations, and a document matches if it holds any of them."""
+    """A document matches if it holds any of the typed words or their translations."""
     fields = _checked([fields] if isinstance(fields, str) else fields)
     if len(text) > MAX_QUERY_CHARACTERS:
         raise InputError(f"The query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
-    groups = translations(snapshot, *snapshot.direction(source, target), text)
-    groups += [[(word, 1.0)] for word in [*dict.fromkeys(_COMPOUND.findall(text))][:_MOST_COMPOUNDS]]
-    words = [_any_of([_phrase(word, weight, fields) for word, weight in group]) for group in groups]
+    weights = translations(snapshot, *snapshot.direction(source, target), text)
+    compounds = dict.fromkeys([*dict.fromkeys(_COMPOUND.findall(text))][:_MOST_COMPOUNDS], 1.0)
+    words = [_phrase(word, weight, fields) for word, weight in (compounds | weights).items()]
     return {"bool": {"should": words, "minimum_should_match": 1}} if words else {"match_none": {}}
-
-
-def _any_of(clauses: list[Json]) -> Json:
-    if len(clauses) == 1:
-        return clauses[0]
-    return {"dis_max": {"queries": clauses, "tie_breaker": _OTHER_TRANSLATIONS}}
 
 
 def _phrase(word: str, weight: float, fields: list[str]) -> Json:
@@ -43,7 +37,7 @@ def _phrase(word: str, weight: float, fields: list[str]) -> Json:
             "query": word[:_LONGEST_WORD],
             "type": "phrase",
             "fields": fields,
-            "boost": round(weight, 3),
+            "boost": max(round(weight, 3), 0.001),
             "tie_breaker": _OTHER_FIELDS,
             "lenient": True,  # a field of numbers, or one without positions, is no error
         }

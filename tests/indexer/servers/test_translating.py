@@ -37,7 +37,7 @@ def test_a_dotted_name_is_also_kept_whole(languages):
 
 def test_a_long_text_leaves_room_for_the_front_ends_clauses(languages):
     text = " ".join(f"태권도 올림픽 a{number}.b" for number in range(5000)) + "_" * 100_000 + "a" * 100_000
-    assert len(phrases(languages.translate("ko", text, fields=["body"]))) <= 45
+    assert len(phrases(languages.translate("ko", text, fields=["body"]))) <= 50
 
 
 @pytest.mark.parametrize("field", ["", "title^", "title^-1", "title^two", "title,body", "^2"])

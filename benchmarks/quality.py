@@ -6,20 +6,28 @@ Run: python -m benchmarks.quality [TASK...]. Each option adds a table.
 import argparse
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cst_search
 from benchmarks.markdown import Row, print_table
+from benchmarks.peers import MINILM
 from benchmarks.peers.keywords import bm25, tfidf
-from benchmarks.tasks import DEPTH, Answers, Pair, Task, best_rows, cached_index, load_tasks, read_pairs
+from benchmarks.tasks import (
+    Pair,
+    Task,
+    best_rows,
+    cached_index,
+    chosen_tasks,
+    ignored_columns,
+    read_pairs,
+    task_parser,
+)
 from cst_core.arrays import Floats
 from cst_core.metrics import Reliability, auc
 
 _SUPERVISION = 0, 10, 100, 1000
-_TITLED = "wiki-ko-en", "kyoto-ja-en", "cip-onet"
-_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _KEYWORD_WEIGHTS = 0.5, 1, 2
 
 
@@ -45,8 +53,8 @@ def calibration(task: Task) -> Row:
 
 def ranking(task: Task) -> Row:
     index = task.index()
-    scores = (ours(task, index, score=score) for score in ("combined", "cst", "blda"))
-    return *scores, keywords(task), theirs(task, bm25(task)), calibration(task)[1]
+    topical = (None if task.topics else ours(task, index, score=score) for score in ("cst", "blda"))
+    return ours(task, index), *topical, keywords(task), theirs(task, bm25(task)), calibration(task)[1]
 
 
 def supervision(task: Task) -> Row:
@@ -61,16 +69,10 @@ def supervision(task: Task) -> Row:
     return *map(with_links, _SUPERVISION), ours(task, task.index()), len(task.known), keywords(task)
 
 
-def titles(task: Task) -> Row:
-    index, typed = task.index(), [task.queries.documents[row]["title"] for row in task.asked_rows]
-    hits = cst_search.Hits.join([index.search(task.queries.name, text=title, k=DEPTH) for title in typed])
-    return task.mean_average_precision(Answers.of(hits).rows), theirs(task, bm25(task, typed))
-
-
 def reranking(task: Task) -> Row:
     index = task.index()
     return [
-        ours(task, index, score=score, **rerank)
+        None if task.topics and score == "cst" else ours(task, index, score=score, **rerank)
         for score in ("combined", "cst")
         for rerank in ({}, {"rerank": "walk"}, {"rerank": "graph"})
     ]
@@ -80,12 +82,10 @@ def pivot(first: Task, second: Task) -> Row:
     """From one task's queries to another's, with links only to the targets that the two share."""
     joined = _joined(first.known, second.known)
     gold = set(_joined(read_pairs(first.test), read_pairs(second.everything))) - set(joined)
-    index = cached_index([first.queries, second.queries, first.targets], [*first.known, *second.known])
-    with TemporaryDirectory() as folder:
-        train, test = _written(Path(folder, "train"), joined), _written(Path(folder, "test"), sorted(gold))
-        task = Task("pivot", first.queries, second.queries, train, test, test, one_to_one=True)
-        direction = f"{first.queries.name} → {second.queries.name}"
-        return direction, len(task.asked), ours(task, index), keywords(task)
+    sides = first.queries, second.queries, first.targets
+    index = cached_index(sides, [*first.known, *second.known], topics=first.topics)
+    task = replace(first, targets=second.queries).split(joined, sorted(gold))
+    return f"{first.queries.name} → {second.queries.name}", len(task.asked), ours(task, index), keywords(task)
 
 
 def _joined(left: list[Pair], right: list[Pair]) -> list[Pair]:
@@ -93,16 +93,18 @@ def _joined(left: list[Pair], right: list[Pair]) -> list[Pair]:
     return [(start, ends[middle]) for start, middle in left if middle in ends]
 
 
-def _written(path: Path, pairs: list[Pair]) -> Path:
-    path.write_text("".join(f"{a}\t{b}\n" for a, b in [("query", "target"), *pairs]), "utf-8")
-    return path
-
-
 def with_encoder(name: str, task: Task) -> Row:
     def built(links: list[Pair], encoder: str | None) -> tuple[float, int]:
         with TemporaryDirectory() as folder:  # a cached index would hide the cost
-            start, sources = time.perf_counter(), [task.queries.path, task.targets.path]
-            index = cst_search.build(sources, links, path=folder, encoder=encoder)
+            sides = task.queries, task.targets
+            ignored, sources, start = (
+                ignored_columns(sides),
+                [side.path for side in sides],
+                time.perf_counter(),
+            )
+            index = cst_search.build(
+                sources, links, path=folder, encoder=encoder, topics=task.topics, ignore_column=ignored
+            )
             seconds = round(time.perf_counter() - start)
             return ours(task, index), seconds
 
@@ -132,18 +134,16 @@ def _table(heading: str, columns: Sequence[str], measure: Callable[[Task], Row],
 
 
 def _arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help="default: all")
+    parser = task_parser(__doc__)
     for flag, purpose in {
         "--removed": "calibration when half of the true targets are missing",
         "--supervision": "quality against the number of known links",
-        "--titles": "titles as typed queries",
         "--pivot": "Korean to Vietnamese, with links only through English",
         "--rerank": "the random walk and the factor graph, where documents have links",
         "--embeddings": "a pretrained encoder: alone, summed with TF-IDF, and fine-tuned",
     }.items():
         parser.add_argument(flag, action="store_true", help=purpose)
-    parser.add_argument("--model", action="append", help=f"for --embeddings, repeatable (default: {_MINILM})")
+    parser.add_argument("--model", action="append", help=f"for --embeddings, repeatable (default: {MINILM})")
     parser.add_argument("--epochs", type=int, default=2, help="of fine-tuning; 0 for none (default: 2)")
     parser.add_argument("--encoder", metavar="NAME", help="what `cst index --encoder NAME` adds and costs")
     return parser.parse_args()
@@ -151,7 +151,7 @@ def _arguments() -> argparse.Namespace:
 
 def main() -> None:
     wanted = _arguments()
-    tasks = load_tasks(wanted.tasks)
+    tasks = chosen_tasks(wanted)
     _table("MAP", ["combined", "cst", "blda", "TF-IDF", "BM25", "calibration error"], ranking, tasks)
     if wanted.removed:
         columns = ["best hit right", "calibration error", "AUC"]
@@ -160,11 +160,8 @@ def main() -> None:
     if wanted.supervision:
         columns = [*(f"{count:,}" for count in _SUPERVISION), "all", "links in all", "TF-IDF"]
         _table("MAP by the number of known links", columns, supervision, tasks)
-    if wanted.titles:
-        titled = [task for task in tasks if task.name in _TITLED]
-        _table("MAP of titles as typed queries", ["combined", "BM25"], titles, titled)
     if wanted.pivot:
-        row = pivot(*load_tasks(["wiki-ko-en", "wiki-vi-en"]))
+        row = pivot(*chosen_tasks(wanted, ["wiki-ko-en", "wiki-vi-en"]))
         print_table("MAP through a third language", ["direction", "queries", "combined", "TF-IDF"], [row])
     if wanted.rerank:
         columns = [f"{score}{step}" for score in ("combined", "cst") for step in ("", " + walk", " + graph")]
@@ -176,7 +173,7 @@ def main() -> None:
         _table(f"With the encoder {wanted.encoder}", columns, partial(with_encoder, wanted.encoder), tasks)
     if wanted.embeddings:
         columns = ["combined", "encoder", "encoder + TF-IDF", "fine-tuned", "fine-tuned + TF-IDF"]
-        for name in wanted.model or [_MINILM]:
+        for name in wanted.model or [MINILM]:
             _table(f"MAP beside {name}", columns, partial(embedding_peers, name, wanted.epochs), tasks)
 
 

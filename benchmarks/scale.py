@@ -1,36 +1,35 @@
-"""Build time, memory, search speed and recall on generated collections: `python -m benchmarks.scale`.
+"""Time, memory, disk, updates and recall on generated collections: `python -m benchmarks.scale`.
 
 The documents are generated. Each pair joins three passages, taken at the same places in the Japanese and the
 English version of randomly chosen Kyoto articles, to about 100 words. One pair in ten is a known link.
 """
 
 import argparse
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import orjson
-from cst_core.search.nearest import exact_top
-from cst_core.search.vectors import Vectors
-from cst_indexer.scoring import Scorer
 
 import cst_search
 from benchmarks.markdown import Row, print_table
 from benchmarks.speed import clock
 from benchmarks.tasks import load_tasks, read_pairs
-from cst_core.retrieval.top import Top
-from cst_core.workers import Workers
-from cst_indexer.snapshot import Snapshot
-from cst_indexer.sources.filters import Condition, meeting
+from cst_indexer.rankers import CombinedRanker
 from cst_query.search.searcher import Searcher
 
 _PASSAGES = 3
 _PASSAGE_CHARACTERS = 200  # of English: about 33 words
 _QUERIES = 100
 _BUCKETS = 1000
+_BUILD_COLUMNS = [
+    *("documents", "seconds", "peak GiB", "mapped files aside", "GiB on disk"),
+    *("update of one document, s", "faster than a build"),
+]
+_SEARCH_COLUMNS = "documents", "search", "filter keeps", "search, ms", "exact scan, ms", "ratio", "recall@10"
 _SEARCHES = (  # the score, how it is asked, and the share of the targets that a filter keeps
     *(("combined", by, share) for by in ("id", "text") for share in (1, 0.5, 0.05, 0.005)),
     *((score, "id", share) for score in ("cst", "blda") for share in (1, 0.05)),
@@ -62,16 +61,58 @@ def generate(documents: int, folder: Path) -> None:
     (folder / "links.tsv").write_text("ja\ten\n" + "".join(lines))
 
 
-def build_row(documents: int, folder: Path) -> Row:
+def build_row(documents: int, folder: Path, topics: int | None) -> Row:
     generate(documents, folder)
-    sources = folder / "ja.jsonl", folder / "en.jsonl"
-    cost = clock.cst("index", *sources, "--links", folder / "links.tsv", "-o", folder / "index")
-    disk = sum({file.stat().st_ino: file.stat().st_size for file in (folder / "index").rglob("*.*")}.values())
-    return documents, round(cost.seconds), f"{cost.private_gib:.1f}", f"{disk / 2**30:.1f}"
+    sources, path = (folder / "ja.jsonl", folder / "en.jsonl"), folder / "index"
+    options = "--ignore-column", "bucket", *(("--topics", topics) if topics else ())
+    cost = clock.cst("index", *sources, "--links", folder / "links.tsv", "-o", path, *options)
+    sizes = cost.peak_gib, cost.private_gib, clock.bytes_on_disk(path) / 2**30
+
+    def update(night: int) -> float:
+        first, _, rest = sources[1].read_bytes().partition(b"\n")
+        document = orjson.loads(first)
+        sources[1].write_bytes(
+            orjson.dumps(document | {"text": f"{document['text']} {night}"}) + b"\n" + rest
+        )
+        return clock.seconds(lambda: cst_search.update(path))
+
+    updating = min(map(update, range(2)))  # the first loads the kernels
+    ratio = f"{cost.seconds / updating:.0f}×"
+    return documents, round(cost.seconds), *(f"{size:.2f}" for size in sizes), f"{updating:.1f}", ratio
 
 
-def search_rows(index: cst_search.Index) -> Iterator[Row]:
-    for score, by, share in _SEARCHES:
+def codes_row(documents: int, topics: int | None) -> Row:
+    """Partners share a part code, and other words only by chance. The last pair comes with an update."""
+    random = np.random.default_rng(0)
+    codes = [f"px{number:08x}" for number in random.choice(16**8, documents + 1, replace=False)]
+    words = np.array(["".join(letters) for letters in random.choice([*"abcdefghijklmnop"], (5000, 6))])
+    ids = {
+        name: [f"{name}-{number}" for number in random.permutation(len(codes))] for name in ("shop", "maker")
+    }
+    sources = {
+        name: [
+            {"id": id, "text": " ".join([*others, code])}
+            for id, code, others in zip(own, codes, random.choice(words, (len(codes), 12)), strict=True)
+        ]
+        for name, own in ids.items()
+    }
+    pairs = [*zip(*ids.values(), strict=True)]
+    with TemporaryDirectory() as path:
+        older = {name: rows[:-1] for name, rows in sources.items()}
+        index = cst_search.build(older, pairs[:-1:100], path=path, topics=topics)
+        by_id = {(hit.query, hit.target) for hit in index.match("shop", k=1)}
+        typed = index.match("shop", queries=codes[:-1], k=1)
+        by_code = {
+            (ids["shop"][number], hit.target) for number, hit in zip(typed.query_numbers, typed, strict=True)
+        }
+        cst_search.update(path, sources, pairs[:-1:100])
+        new = [hit.target for hit in cst_search.open(path).search("shop", text=codes[-1], k=1)]
+    missed = (len(set(pairs[:-1]) - found) for found in (by_id, by_code))
+    return documents, *missed, "found" if new == [pairs[-1][1]] else "missed"
+
+
+def search_rows(index: cst_search.Index, topical: bool) -> Iterator[Row]:
+    for score, by, share in (each for each in _SEARCHES if topical or each[0] == "combined"):
         filters = [f"bucket<{share * _BUCKETS:g}"] if share < 1 else []
         ours, exact, recall = _beside_the_scan(index, score, by, filters)
         times = f"{ours:.1f}", f"{exact:.1f}", f"{exact / ours:.1f}×"
@@ -82,10 +123,7 @@ def _beside_the_scan(
     index: cst_search.Index, score: str, by: str, filters: list[str]
 ) -> tuple[float, float, float]:
     """Milliseconds of a whole search in the Python API, as it is and with an exact scan; then the recall."""
-    searcher, source = index.searcher, index.searcher.snapshot.sources[0]
-    scanning = replace(
-        index, searcher=Searcher(searcher.snapshot, _Scan(searcher.snapshot), searcher.workers)
-    )
+    scanning, source = _scanning(index), index.searcher.snapshot.sources[0]
     queries = source.values(by, np.random.default_rng(1).choice(len(source), _QUERIES, replace=False))
 
     def search(searched: cst_search.Index, query: str) -> np.ndarray:
@@ -95,19 +133,13 @@ def _beside_the_scan(
     return *(clock.median_ms(partial(search, each), queries) for each in (index, scanning)), float(recall)
 
 
-@dataclass(frozen=True)
-class _Scan:
-    """The store that a small collection gets: every target is scored."""
-
-    snapshot: Snapshot
-
-    def top(
-        self, scorer: Scorer, queries: Vectors, k: int, conditions: Sequence[Condition], workers: Workers
-    ) -> Top:
-        allowed = meeting(conditions, scorer.target, scorer.eligible)
-        return exact_top(
-            queries, scorer.targets, k, workers, allowed, self.snapshot.lookups[scorer.key].postings
-        )
+def _scanning(index: cst_search.Index) -> cst_search.Index:
+    """It scores every target, and has no candidate cache to answer from."""
+    searcher = Searcher(index.searcher.snapshot, lambda space: space.vectors, index.searcher.workers)
+    ranker = searcher.ranker("ja")
+    assert isinstance(ranker, CombinedRanker)
+    ranker.pipeline = replace(ranker.pipeline, queries=replace(ranker.pipeline.queries, cache=None))
+    return replace(index, searcher=searcher)
 
 
 def main() -> None:
@@ -118,18 +150,24 @@ def main() -> None:
     parser.add_argument(
         "--keep", type=Path, help="keep the indexes in this folder, and use those that are there"
     )
+    parser.add_argument("--topics", type=int, help="few make a build cheaper than a user's is")
+    parser.add_argument(
+        "--codes", type=int, metavar="N", help="instead, part codes among N documents per source"
+    )
     options = parser.parse_args()
+    if options.codes:
+        columns = ["documents per source", "missed by id", "missed when typed", "a new code after an update"]
+        print_table("Part codes", columns, [codes_row(options.codes, options.topics)])
+        return
     clock.cst("demo")  # so that no kernel is compiled on the clock
     with TemporaryDirectory() as scratch:
-        folders = {size: (options.keep or Path(scratch)) / str(size) for size in options.sizes}
-        for folder in folders.values():
-            folder.mkdir(parents=True, exist_ok=True)
-        columns = "documents", "seconds", "peak GiB, mapped files aside", "GiB on disk"
-        unbuilt = {size: folder for size, folder in folders.items() if not (folder / "index").exists()}
-        print_table("Building", columns, (build_row(size, folder) for size, folder in unbuilt.items()))
-        columns = "documents", "search", "filter keeps", "search, ms", "exact scan, ms", "ratio", "recall@10"
-        rows = (row for folder in folders.values() for row in search_rows(cst_search.open(folder / "index")))
-        print_table("Searching", columns, rows)
+        for size in options.sizes:
+            folder = (options.keep or Path(scratch)) / str(size)
+            if not (folder / "index").exists():
+                folder.mkdir(parents=True, exist_ok=True)
+                print_table("Building", _BUILD_COLUMNS, [build_row(size, folder, options.topics)])
+            rows = search_rows(cst_search.open(folder / "index"), topical=not options.topics)
+            print_table("Searching", _SEARCH_COLUMNS, rows)
 
 
 if __name__ == "__main__":

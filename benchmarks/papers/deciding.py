@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from benchmarks.papers.study import PUBLISHED, WORKERS, InnerProducts, Study
+from benchmarks.papers.study import PUBLISHED, InnerProducts, Study
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.corpus import WORDS, Corpus
 from cst_core.metrics import Decisions, right_hits
@@ -57,10 +57,8 @@ class Deciders:
         if content:
             scores = content(study).of(study.everyone, candidates)
             scores[examples] = content(self._blind).of(examples, candidates[examples])
-        network, one_to_one = study.network(study.matches), study.task.one_to_one
-        marginals = factor_graph(
-            candidates, scores, network, one_to_one=one_to_one, examples=examples, workers=WORKERS
-        )
+        known, one_to_one = study.known(study.matches), study.task.one_to_one
+        marginals = factor_graph(candidates, scores, known, one_to_one=one_to_one, examples=examples)
         return self._judge(np.where(marginals >= 0.5, candidates, -1)[study.asked])
 
     @cached_property

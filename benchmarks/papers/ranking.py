@@ -36,7 +36,7 @@ def _walked(study: Study, model: InnerProducts, weight: Callable[[Floats], Float
         return None
     candidates = model.best(study.everyone)
     weights = weight(model.of(study.everyone, candidates))
-    shares = walk(candidates, weights, study.network(no_pairs()), study.asked, WORKERS)
+    shares = walk(candidates, weights, study.known(no_pairs()), study.asked, WORKERS)
     scores = model.scores(study.asked)
     scores -= scores.max() + 1
     np.put_along_axis(scores, candidates[study.asked], shares, axis=1)

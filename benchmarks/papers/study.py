@@ -8,21 +8,22 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.papers.rtm import train_rtm
-from benchmarks.tasks import DEPTH, Side, Task, read_pairs
+from benchmarks.tasks import DEPTH, Document, Side, Task, read_pairs
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.corpus import WORDS, Corpus, Links
-from cst_core.sparse import pair_matrix
-from cst_core.structure import Network
+from cst_core.ranking.graph import Known
+from cst_core.sparse import first_columns, pair_matrix
 from cst_core.topics import Cst, TopicSettings, train_blda, train_cst
 from cst_core.workers import Workers, blocks
-from cst_indexer.words import Vocabulary
+from cst_indexer.words import Vocabulary, learn_dictionary
+from cst_indexer.words.views import VIEWS, Texts
 
 PUBLISHED = TopicSettings(topics=50, paper=True, sweeps=100)  # the sweeps are those of plain LDA
 DEFAULTS = TopicSettings()
 WORKERS = Workers()
 
 _KNOWN_SHARE = 0.3
-_QUERIES_PER_BLOCK = 512
+_BLOCK = 512  # documents
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class InnerProducts:
 
     def best(self, rows: Ints, k: int = DEPTH) -> Ints:
         """[rows, k] targets."""
-        parts = blocks(len(rows), _QUERIES_PER_BLOCK)
+        parts = blocks(len(rows), _BLOCK)
         return np.vstack(WORKERS.map(lambda part: best_columns(self.scores(rows[part]), k), parts))
 
     def of(self, rows: Ints, candidates: Ints) -> Floats:
@@ -89,8 +90,8 @@ class Study:
     def matrix(self, pairs: Ints) -> Sparse:
         return pair_matrix(pairs, (len(self.corpora[0]), len(self.corpora[1])))
 
-    def network(self, matches: Ints) -> Network:
-        return Network(self.corpora[0].citations, self.corpora[1].citations, matches)
+    def known(self, matches: Ints) -> Known:
+        return Known.of(0, Links((0, 1), matches), (self.corpora[0].citations, self.corpora[1].citations))
 
     @cached_property
     def lda(self) -> InnerProducts:
@@ -143,11 +144,18 @@ class Study:
 
 def corpora_of(sides: list[Side], text: bool = True) -> list[Corpus]:
     """The sides' words, as the product counts them; without `text`, only those of the titles."""
-    tables = [side.table.select(["title", "text"]) for side in sides]
-    if not text:
-        tables = [table.set_column(1, "text", [[""] * len(table)]) for table in tables]
-    vocabulary, counts = Vocabulary.learn(tables, WORKERS)
-    return [Corpus(vocabulary.keys, own, _citations(side)) for side, own in zip(sides, counts, strict=True)]
+    dictionary = learn_dictionary([whole[:2000] for side in sides for whole in side.texts])
+
+    def batch(documents: list[Document]) -> Texts:
+        titles, texts = [each["title"] for each in documents], [each["text"] * text for each in documents]
+        return Texts(titles, texts, {}, dictionary)
+
+    batches = [[batch(side.documents[part]) for part in blocks(len(side), _BLOCK)] for side in sides]
+    vocabulary, counts = Vocabulary.learn(batches, [[*VIEWS]] * len(sides), WORKERS)
+    return [
+        Corpus(vocabulary.keys, {WORDS: first_columns(own[WORDS], len(vocabulary.words))}, _citations(side))
+        for side, own in zip(sides, counts, strict=True)
+    ]
 
 
 def best_columns(scores: Floats, k: int = DEPTH) -> Ints:

@@ -18,14 +18,15 @@ def load(name: str) -> SentenceTransformer:
     return SentenceTransformer(name, device="cpu")
 
 
-def cosines(model: SentenceTransformer, task: Task) -> Floats:
-    def encode(texts: list[str]) -> torch.Tensor:
-        with torch.autocast("cpu", torch.bfloat16):
-            vectors = model.encode([text[:_LONGEST] for text in texts], convert_to_tensor=True)
-        return torch.nn.functional.normalize(vectors.float())
+def encode(model: SentenceTransformer, texts: list[str]) -> Floats:
+    with torch.autocast("cpu", torch.bfloat16):
+        vectors = model.encode([text[:_LONGEST] for text in texts], convert_to_tensor=True)
+    return torch.nn.functional.normalize(vectors.float()).numpy()
 
+
+def cosines(model: SentenceTransformer, task: Task) -> Floats:
     texts = task.queries.texts
-    return (encode([texts[row] for row in task.asked_rows]) @ encode(task.targets.texts).T).numpy()
+    return encode(model, [texts[row] for row in task.asked_rows]) @ encode(model, task.targets.texts).T
 
 
 def fine_tune(model: SentenceTransformer, task: Task, epochs: int) -> None:

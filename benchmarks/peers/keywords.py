@@ -1,22 +1,30 @@
 """Keyword search. It gets the same words as the product, so that no script puts it at a disadvantage."""
 
 import numpy as np
+from scipy import sparse
 
 from benchmarks.tasks import Task
-from cst_core.arrays import Floats
+from cst_core.arrays import Floats, Sparse
+from cst_core.workers import blocks
 from cst_indexer.words import split_words
 
 
-def tfidf(task: Task) -> Floats:
-    """Cosines by scikit-learn, with logarithmic counts and document frequencies from both sources."""
+def tfidf_vectors(texts: list[str], characters: bool = False) -> Sparse:
+    """By scikit-learn, with logarithmic counts: of words, or of one to three characters."""
     from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-    texts = [*task.queries.texts, *task.targets.texts]
-    counts = CountVectorizer(analyzer=split_words, dtype=np.float32).fit_transform(texts)
+    terms = {"analyzer": "char_wb", "ngram_range": (1, 3)} if characters else {"analyzer": split_words}
+    counts = CountVectorizer(dtype=np.float32, **terms).fit_transform(texts)
     weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
     weighting.idf_ -= 1  # scikit-learn adds 1 to the textbook's IDF, and ranks worse for it
-    rows = weighting.transform(counts)
-    return (rows[task.asked_rows] @ rows[len(task.queries) :].T).toarray()
+    return sparse.csr_array(weighting.transform(counts))
+
+
+def tfidf(task: Task, characters: bool = False) -> Floats:
+    """Cosines, with document frequencies from both sources."""
+    rows = tfidf_vectors([*task.queries.texts, *task.targets.texts], characters)
+    asked, targets = rows[task.asked_rows], rows[len(task.queries) :].T.tocsr()
+    return np.vstack([(asked[part] @ targets).toarray() for part in blocks(asked.shape[0], 512)])
 
 
 def bm25(task: Task, queries: list[str] | None = None) -> Floats:

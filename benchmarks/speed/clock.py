@@ -52,3 +52,9 @@ def cst(*arguments: object) -> Cost:
             said.seek(0)
             raise SystemExit(said.read())
     return Cost(time.perf_counter() - start, peaks["VmHWM"] / 2**20, peaks["RssAnon"] / 2**20)
+
+
+def bytes_on_disk(folder: Path) -> int:
+    """A file that versions share counts once."""
+    files = (path.stat() for path in folder.rglob("*") if path.is_file())
+    return sum({file.st_ino: file.st_size for file in files}.values())

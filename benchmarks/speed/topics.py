@@ -1,4 +1,4 @@
-"""BLDA's training, sweeps and projection beside tomotopy and MALLET: python -m benchmarks.speed.topics
+"""BLDA's training, sweeps and projection beside tomotopy and MALLET.
 
 A peer gets the very tokens and priors that BLDA trains on. Its topics are then scored through BLDA's own
 projection and vectors, so that the comparison of quality is one of training alone.
@@ -16,12 +16,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import pyarrow as pa
-from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
+from benchmarks.papers.study import corpora_of
 from benchmarks.speed.row import Row, Skipped
-from benchmarks.tasks import Task, best_rows, load_tasks
+from benchmarks.tasks import Task, best_rows
 from cst_core.arrays import Floats, Sparse
 from cst_core.corpus import WORDS, Corpus, Links
 from cst_core.topics import Blda, TopicSettings, train_blda
@@ -32,7 +31,6 @@ from cst_core.topics.model import centre_of, to_vectors
 from cst_core.topics.settings import Priors
 from cst_core.topics.sparse_phi import SparsePhi
 from cst_core.workers import Workers
-from cst_indexer.words import Vocabulary
 
 Result = TypeVar("Result")
 
@@ -80,62 +78,67 @@ class Trained:
     model: Any = None
 
 
-def training_beside_tomotopy(topics: int) -> Row:
-    return _training_row(topics, "tomotopy, 200 sweeps", _tomotopy(topics), goal=10)
+@dataclass(frozen=True)
+class TopicRows:
+    """The rows of the speed table for one task's topic models."""
+
+    task: Task
+
+    def training_beside_tomotopy(self, topics: int, goal: float) -> Row:
+        return _training_row(self.task, topics, "tomotopy, 200 sweeps", _tomotopy(self.task, topics), goal)
+
+    def training_beside_mallet(self, topics: int = 100) -> Row:
+        name = "MALLET polylingual, 200 sweeps, one thread"
+        return _training_row(self.task, topics, name, _mallet(self.task, topics), goal=15)
+
+    def sweep(self, topics: int, goal: float) -> Row:
+        peer, pairs = (
+            _tomotopy(self.task, topics).model.copy(),
+            _workload(self.task).pairs(_brief(self.task, topics)),
+        )
+        start = np.full((pairs[0].shape[0], topics), 1 / topics, np.float32)
+        chain = Chain.start(pairs, start, Priors(topics, _ALPHA, _BETA), 0, WORKERS)
+        millions = _TIMED_SWEEPS * peer.num_words / 1e6
+        ours = millions / _timed(lambda: [chain.sweep(WORKERS) for _ in range(_TIMED_SWEEPS)])[0]
+        theirs = millions / _timed(lambda: peer.train(_TIMED_SWEEPS, workers=WORKERS.threads))[0]
+        return Row(
+            f"one Gibbs sweep, K = {topics}", "tomotopy", ours, theirs, "M tokens/s", ours / theirs, goal
+        )
+
+    def projection(self, topics: int = 400, sampled: bool = False) -> Row:
+        """`sampled` times the published inference, which does the same work as the peer's."""
+        model, peer = _brief(self.task, topics), _tomotopy(self.task, topics).model
+        if sampled:
+            model = replace(model, fold_in=FoldIn(_ALPHA, _INFERENCE_SWEEPS, "gibbs"))
+        counts = _workload(self.task).corpora[0].counts[WORDS][self.task.asked_rows[:_PROJECTED]]
+        documents = [
+            peer.make_doc(words) for words in _spelt(model.sources[0].words.select(counts), 0) if words
+        ]
+        model.vectors(0, counts[:1], WORKERS)
+        ours = counts.shape[0] / _timed(lambda: model.vectors(0, counts, WORKERS))[0]
+        infer = partial(peer.infer, documents, _INFERENCE_SWEEPS, workers=WORKERS.threads, together=True)
+        theirs = len(documents) / _timed(infer)[0]
+        work = f"project new documents, K = {topics}" + (", by 20 Gibbs sweeps" if sampled else "")
+        return Row(
+            work,
+            "tomotopy infer, 20 sweeps",
+            ours,
+            theirs,
+            "documents/s",
+            ours / theirs,
+            1 if sampled else 10,
+        )
+
+    def tomotopy_seconds(self, topics: int) -> float:
+        """The peer's training alone, for rows that compare more of our work with it."""
+        return _tomotopy(self.task, topics).seconds
 
 
-def training_beside_mallet(topics: int = 100) -> Row:
-    return _training_row(topics, "MALLET polylingual, 200 sweeps, one thread", _mallet(topics), goal=15)
-
-
-def sweep(topics: int) -> Row:
-    peer, pairs = _tomotopy(topics).model.copy(), _workload().pairs(_brief(topics))
-    start = np.full((pairs[0].shape[0], topics), 1 / topics, np.float32)
-    chain = Chain.start(pairs, start, Priors(topics, _ALPHA, _BETA), 0, WORKERS)
-    millions = _TIMED_SWEEPS * peer.num_words / 1e6
-    ours = millions / _timed(lambda: [chain.sweep(WORKERS) for _ in range(_TIMED_SWEEPS)])[0]
-    theirs = millions / _timed(lambda: peer.train(_TIMED_SWEEPS, workers=WORKERS.threads))[0]
-    return Row(f"one Gibbs sweep, K = {topics}", "tomotopy", ours, theirs, "M tokens/s", ours / theirs, 2)
-
-
-def projection(topics: int = 400, sampled: bool = False) -> Row:
-    """`sampled` times the published inference, which does the same work as the peer's."""
-    workload, model, peer = _workload(), _brief(topics), _tomotopy(topics).model
-    if sampled:
-        model = replace(model, fold_in=FoldIn(_ALPHA, _INFERENCE_SWEEPS, "gibbs"))
-    counts = workload.corpora[0].counts[WORDS][workload.task.asked_rows[:_PROJECTED]]
-    documents = [peer.make_doc(words) for words in _spelt(model.sources[0].words.select(counts), 0) if words]
-    model.vectors(0, counts[:1], WORKERS)
-    ours = counts.shape[0] / _timed(lambda: model.vectors(0, counts, WORKERS))[0]
-    infer = partial(peer.infer, documents, _INFERENCE_SWEEPS, workers=WORKERS.threads, together=True)
-    theirs = len(documents) / _timed(infer)[0]
-    work = f"project new documents, K = {topics}" + (", by 20 Gibbs sweeps" if sampled else "")
-    return Row(
-        work, "tomotopy infer, 20 sweeps", ours, theirs, "documents/s", ours / theirs, 1 if sampled else 10
-    )
-
-
-def tomotopy_seconds(topics: int) -> float:
-    """The peer's training alone, for rows that compare more of our work with it."""
-    return _tomotopy(topics).seconds
-
-
-ROWS: tuple[Callable[[], Row], ...] = (
-    partial(training_beside_tomotopy, 100),
-    partial(training_beside_tomotopy, 400),
-    training_beside_mallet,
-    partial(sweep, 100),
-    partial(sweep, 400),
-    projection,
-    partial(projection, sampled=True),
-)
-
-
-def _training_row(topics: int, name: str, peer: Trained, goal: float) -> Row:
+def _training_row(task: Task, topics: int, name: str, peer: Trained, goal: float) -> Row:
     """The first number of sweeps that reaches the peer's quality. The ratio is 0 if none does."""
     for sweeps in _SWEEPS_TRIED:
-        seconds, model = _timed(partial(_workload().train, topics, sweeps))
-        quality = _workload().quality(model, [source.phi for source in model.sources])
+        seconds, model = _timed(partial(_workload(task).train, topics, sweeps))
+        quality = _workload(task).quality(model, [source.phi for source in model.sources])
         if quality >= peer.quality:
             break
     work = f"train BLDA, K = {topics}: MAP {quality:.3f} in {len(model.history)} sweeps"
@@ -144,25 +147,19 @@ def _training_row(topics: int, name: str, peer: Trained, goal: float) -> Row:
 
 
 @cache
-def _workload() -> Workload:
-    (task,) = load_tasks(["kyoto-ja-en"])
-    tables = [pa.Table.from_pylist(side.documents) for side in (task.queries, task.targets)]
-    vocabulary, counts = Vocabulary.learn(tables, WORKERS)
-    corpora = [
-        Corpus(vocabulary.keys, {WORDS: part[WORDS]}, csr_array((len(table), len(table))))
-        for part, table in zip(counts, tables, strict=True)
-    ]
+def _workload(task: Task) -> Workload:
+    corpora = corpora_of([task.queries, task.targets])
     return Workload(task, corpora, Links((0, 1), np.unique(task.rows_of(task.known), axis=0)))
 
 
 @cache
-def _brief(topics: int) -> Blda:
+def _brief(task: Task, topics: int) -> Blda:
     """It fixes the vocabulary, and loads the kernels before anything is timed."""
-    return _workload().train(topics, sweeps=4)
+    return _workload(task).train(topics, sweeps=4)
 
 
 @cache
-def _tomotopy(topics: int) -> Trained:
+def _tomotopy(task: Task, topics: int) -> Trained:
     """LDA on joined pairs, which is BLDA but for one normaliser over both sources' words."""
     try:
         import tomotopy
@@ -170,7 +167,7 @@ def _tomotopy(topics: int) -> Trained:
         raise Skipped("tomotopy is not installed; it is in the `bench` dependency group") from error
     peer = tomotopy.LDAModel(k=topics, alpha=_ALPHA, eta=_BETA, seed=0)
     peer.optim_interval = 0
-    pairs = _workload().pairs(_brief(topics))
+    pairs = _workload(task).pairs(_brief(task, topics))
     for first, second in zip(_spelt(pairs[0], 0), _spelt(pairs[1], 1), strict=True):
         peer.add_doc(first + second)
     seconds, _ = _timed(lambda: peer.train(_PEER_SWEEPS, workers=WORKERS.threads))
@@ -179,10 +176,10 @@ def _tomotopy(topics: int) -> Trained:
     for spelling, row in zip(peer.used_vocabs, weights, strict=True):
         source, word = map(int, spelling.split("_"))
         counts[source][word] = np.rint(row - _BETA)
-    return Trained(seconds, _quality_of(counts), peer)
+    return Trained(seconds, _quality_of(task, counts), peer)
 
 
-def _mallet(topics: int) -> Trained:
+def _mallet(task: Task, topics: int) -> Trained:
     program = shutil.which("mallet")
     if program is None:
         raise Skipped("`mallet` is not on PATH; conda-forge has it")
@@ -190,7 +187,7 @@ def _mallet(topics: int) -> Trained:
     def run(*arguments: object) -> None:
         subprocess.run([Path(program).resolve(), *map(str, arguments)], check=True, capture_output=True)
 
-    pairs = _workload().pairs(_brief(topics))
+    pairs = _workload(task).pairs(_brief(task, topics))
     counts = [np.zeros((part.shape[1], topics), np.float32) for part in pairs]
     with tempfile.TemporaryDirectory() as folder:
         text, state, *inputs = (Path(folder, name) for name in ("text", "state.gz", "first", "second"))
@@ -211,12 +208,12 @@ def _mallet(topics: int) -> Trained:
             for *_, spelling, topic in (line.split() for line in lines if not line.startswith("#")):
                 source, word = map(int, spelling.split("_"))
                 counts[source][word, int(topic)] += 1
-    return Trained(seconds, _quality_of(counts))
+    return Trained(seconds, _quality_of(task, counts))
 
 
-def _quality_of(counts: list[Floats]) -> float:
+def _quality_of(task: Task, counts: list[Floats]) -> float:
     phi = PhiEstimator(_BETA).topics(counts, WORKERS)
-    return _workload().quality(_brief(counts[0].shape[1]), [*map(SparsePhi.of, phi)])
+    return _workload(task).quality(_brief(task, counts[0].shape[1]), [*map(SparsePhi.of, phi)])
 
 
 def _spelt(counts: Sparse, source: int) -> list[list[str]]:
@@ -232,11 +229,3 @@ def _timed(work: Callable[[], Result]) -> tuple[float, Result]:
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
-
-
-if __name__ == "__main__":
-    for measure in ROWS:
-        try:
-            print(measure(), flush=True)
-        except Skipped as reason:
-            print(f"Skipped: {reason}")

@@ -1,0 +1,44 @@
+"""The shapes and the typed searches are what their names say, and are measured."""
+
+import pytest
+
+from benchmarks import shapes, typed
+from benchmarks.tasks import read_pairs
+
+
+@pytest.mark.parametrize("name", sorted(shapes.SHAPES.keys() - {"unrelated"}))
+def test_a_shape_scores_no_pair_that_it_gives(task, name):
+    shaped = shapes.SHAPES[name](task).task
+    for asking in (shaped, shaped.turned()):
+        hidden = read_pairs(asking.test)
+        assert not set(hidden) & set(asking.known)
+        assert asking.held(hidden) == hidden
+
+
+def test_without_a_true_pair_one_document_of_each_is_left(task):
+    shaped = shapes.SHAPES["no-true-pair"](task).task
+    for query, target in read_pairs(task.everything):
+        assert (query in shaped.queries.rows) != (target in shaped.targets.rows)
+
+
+def test_many_partners_are_versions_of_the_true_one(task):
+    true = read_pairs(shapes.many_partners(task).task.everything)
+    originals = {(query, target.rpartition("-")[0]) for query, target in true}
+    assert len(true) == 4 * len(originals) > 0
+    assert originals <= set(read_pairs(task.everything))
+
+
+def test_a_shape_is_measured_from_both_sources(task):
+    rows = [dict(zip(shapes.COLUMNS, row, strict=True)) for row in shapes.rows(task, "random")]
+    assert [row["from"] for row in rows] == ["ko", "en"]
+    assert all(row["true pairs"] == len(task.asked) and row["best hit right"] > 0.3 for row in rows)
+
+
+def test_the_index_never_sees_a_document_whose_title_is_typed(task):
+    searches = typed.titles(task)
+    assert len(searches.texts) == searches.pool.sum() == len(task.asked)
+    index = searches.task.index()
+    assert index.sources["ko"] == len(task.queries) - len(task.asked)
+    hits = index.match("ko", queries=searches.texts[::-1] * 2, filter="pool=test")
+    assert hits.queries == searches.texts[::-1] * 2
+    assert {hit.target for hit in hits} <= set(searches.answers)

@@ -19,9 +19,10 @@ _PRIOR_QUERIES = 10  # the weight of a guess at the share without a partner
 
 # The priors' means and spreads, for the features of `Leaders.features` and `Leaders.pair_features`.
 _TYPICAL_BEST = 8.0
-_EXISTS = np.array([[-1.5, 0.1, 0.1, 0.3, 0.05, 0.1, 0.1], [1.5, 0.15, 0.2, 0.5, 0.15, 0.2, 0.2]])
+_EXISTS = np.array([[-1.0, 0.05, 0.35, -0.25, 0.03, 0.2, 0.0], [1.5, 0.2, 0.25, 0.6, 0.15, 0.25, 0.2]])
+_UNCLEAR = np.eye(7)[0]  # where even the clearest hits are contested, there may be no pairs at all
 _ONE_OF = np.array([[-0.3, 0.9, 0.05, 0.05], [1.0, 0.3, 0.2, 0.2]])
-_ANY_OF = np.array([[-1.8, 0.3, 0.4, 0.3], [1.5, 0.3, 0.3, 0.3]])
+_ANY_OF = np.array([[-2.0, 0.25, 0.35, 0.3], [1.0, 0.2, 0.15, 0.3]])
 
 
 @dataclass(frozen=True)
@@ -75,27 +76,33 @@ class Calibration:
     pair: Floats
 
     @classmethod
-    def fit(cls, scores: Floats, own: Floats, right: Mask, judged: Floats, exclusive: float) -> "Calibration":
-        """From held-out queries' candidates, all [queries, k]. Without its right ones, a query has no partner.
-
-        `judged` is how far the links would have named a candidate, had it been right.
-        """
+    def fit(cls, scores: Floats, own: Floats, right: Mask, exclusive: float) -> "Calibration":
+        """From held-out queries' candidates, all [queries, k]. Without its right ones, a query has no partner."""
         present = Leaders.of(scores, own)
-        absent = Leaders.of(np.where(right, -np.inf, scores), np.where(right, -np.inf, own))
-        both = np.vstack([present.features, absent.features])
+        both = np.vstack(
+            [
+                present.features,
+                Leaders.of(np.where(right, -np.inf, scores), np.where(right, -np.inf, own)).features,
+            ]
+        )
         centre = both[:, 1].mean() if len(both) else 0.0  # so that the prior holds at any scale of scores
         both[:, 1] -= centre
-        exists = fit_logistic(both, np.arange(len(both)) < len(scores), (_EXISTS[0], _EXISTS[1]))
+        exists = fit_logistic(
+            both, np.arange(len(both)) < len(scores), (_EXISTS[0] - (1 - exclusive) * _UNCLEAR, _EXISTS[1])
+        )
         exists[0] -= exists[1] * centre
 
-        listed = np.isfinite(scores) & (judged > 0)
+        listed = np.isfinite(scores)
         features = np.broadcast_arrays(*present.pair_features(np.where(listed, scores, present.best)))
         means, spreads = exclusive * _ONE_OF + (1 - exclusive) * _ANY_OF
         least = np.array([-np.inf, 0.01, 0, 0])
-        pair = fit_logistic(
-            np.stack(features, -1)[listed], right[listed], (means, spreads), least, judged[listed]
-        )
+        pair = fit_logistic(np.stack(features, -1)[listed], right[listed], (means, spreads), least)
         return cls(exists.astype(np.float32), pair.astype(np.float32))
+
+    def less_sure(self, log_odds: float) -> "Calibration":
+        return Calibration(
+            self.exists, self.pair - np.float32(log_odds) * np.eye(len(self.pair), dtype=np.float32)[0]
+        )
 
     def probabilities(self, scores: Floats, leaders: Leaders, absent: np.ndarray | float) -> Floats:
         """[queries, k], when a share `absent` of such queries has no partner."""

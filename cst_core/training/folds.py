@@ -59,20 +59,28 @@ class Encoded:
     sides: tuple[Indexed, Indexed]
 
 
-def encode_sample(sample: Sample, pairs: Ints, workers: Workers) -> list[Encoded]:
-    """By every signal. Those that learn do so from these pairs, but for the translation model."""
+def encode_sample(sample: Sample, pairs: Ints | None) -> list[Encoded]:
+    """By the signals that learn nothing and, given pairs, by those that learn from them. Translations come later."""
 
     def encoded(learned: bool, pairs: Ints) -> list[Encoded]:
         tasks = [
             task for kind in SIGNALS.values() if kind.learned == learned for task in kind.fit(sample, pairs)
         ]
-        signals = workers.map(lambda task: task(), tasks)
+        signals = sample.workers.map(lambda task: task(), tasks)
         jobs = [([signal], side) for signal in signals for side in (0, 1)]
-        parts = workers.map(lambda job: indexed(job[0], encode(*job, sample.records[job[1]])), jobs)
+        parts = sample.workers.map(lambda job: indexed(job[0], encode(*job, sample.records[job[1]])), jobs)
         return [*map(Encoded, signals, zip(parts[::2], parts[1::2], strict=True))]
 
-    return sample.once(Encoded, partial(encoded, False, no_pairs())) + encoded(
-        True, pairs[:: len(pairs) // _MOST_PAIRS + 1]
+    fixed = sample.once(Encoded, partial(encoded, False, no_pairs()))
+    return fixed if pairs is None else fixed + encoded(True, pairs[:: len(pairs) // _MOST_PAIRS + 1])
+
+
+def pipeline_over(
+    sample: Sample, encoded: Sequence[Encoded], model: PairModel, side: int, known: Known
+) -> Pipeline:
+    ours, theirs = (_side(sample, encoded, each) for each in (side, 1 - side))
+    return Pipeline(
+        replace(model, signals=tuple(each.signal for each in encoded)), side, ours, theirs, lambda: known
     )
 
 
@@ -117,12 +125,9 @@ class FoldRun:
         workers: Workers,
     ) -> "FoldRun":
         known = Known.of(side, fold.links, sample.citations)
-        ours, theirs = (_side(sample, encoded, each) for each in (side, 1 - side))
-        pipeline = Pipeline(
-            replace(model, signals=tuple(each.signal for each in encoded)), side, ours, theirs, lambda: known
-        )
+        pipeline = pipeline_over(sample, encoded, model, side, known)
         hidden = pair_matrix(facing(side, fold.hidden), known.matches.shape)
-        asking = ~known.linked & ours.eligible
+        asking = ~known.linked & pipeline.queries.eligible
         tested = np.flatnonzero(asking & (row_lengths(hidden) > 0) & (side in fold.sides)).astype(np.int32)
         rivals = np.random.default_rng(0).permutation(np.setdiff1d(np.flatnonzero(asking), tested))
         rivals = np.sort(rivals[:most_rivals]).astype(np.int32)
@@ -165,6 +170,11 @@ class FoldRun:
         """Theirs, without known non-matches."""
         top = self.lists[: self.tested]
         return top.where(self.pipeline.known.labels(self.rows[: self.tested], top.rows) == 0)
+
+    @property
+    def best_hits_right(self) -> float:
+        """By the pairs' own scores. A handful of queries cannot come near 1."""
+        return self.right(self.rows[: self.tested], self.shortlist.best(1).rows).sum() / (self.tested + 2)
 
     def right(self, queries: Ints, rows: Ints) -> Mask:
         return values_at(self.hidden, queries, rows) > 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cst_core.arrays import Floats, Ints
+from cst_core.arrays import Ints
 from cst_core.corpus import Links, no_pairs
 from cst_core.ranking.graph import Known, facing
 from cst_core.ranking.model import Direction, Heldout, PairModel
@@ -14,19 +14,30 @@ from cst_core.ranking.signals.signal import Signal
 from cst_core.retrieval.vectors import Vectors
 from cst_core.sparse import pair_matrix
 from cst_core.training import weights
-from cst_core.training.folds import Fold, FoldRun, encode_sample, folds_of, joined, with_translations
+from cst_core.training.folds import (
+    Fold,
+    FoldRun,
+    encode_sample,
+    folds_of,
+    joined,
+    pipeline_over,
+    with_translations,
+)
 from cst_core.training.heldout import heldout
-from cst_core.training.relation import exclusivity, require_shared_words, transfer
+from cst_core.training.relation import Baseline, inferred_relation, require_shared_words
 from cst_core.training.typed import fit_typed
 
 _LABEL = "Learning the combined score"
-_ROUNDS = 3
+_ROUNDS = 4
 _GROWTH = 0.05  # fewer new pairs than this share of the old cannot change the signals
 _ENOUGH_PAIRS = 10_000
 _PAIRS_FOR_HALF_TRUST = 400
-_MOST_RIVALS, _FEW_RIVALS = 15_000, 1000
+_MOST_RIVALS = 15_000
 _SURE = 0.8
+_FEW_LINKS, _HARDLY_ANY, _BOLDNESS = 100, 0.96, 5
 _SIDES = (0, 1)
+
+_Fit = Callable[[int, list[FoldRun], Direction], Direction]
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,7 @@ class Trained:
     vectors: tuple[Vectors, Vectors]  # of the sample, so that it need not be encoded again
     inferred: Ints  # [pairs, 2]: what the model taught itself
     heldout: tuple[Heldout, Heldout]
+    representative: bool  # whether the linked documents are like the others
 
 
 def train_pair(sample: Sample, links: Links, given: Links, relation: tuple[float, float] | None) -> Trained:
@@ -61,52 +73,65 @@ class _Trainer:
     def __init__(self, sample: Sample, links: Links, relation: tuple[float, float] | None) -> None:
         self.sample, self.links, self.relation = sample, links, relation
         self.known = [Known.of(side, links, sample.citations) for side in _SIDES]
-        self.inferred = no_pairs()
-        self.exclusive, self.transfer = relation or (0.0, 0.0), [0.0, 0.0]
+        self.inferred, self.exclusive = no_pairs(), (0.0, 0.0)
         self.model: PairModel | None = None
+        fixed = encode_sample(sample, None)
+        naive = self._defaults([each.signal for each in fixed], taught=False)
+        self.baselines = [
+            Baseline.of(pipeline_over(sample, fixed, naive, side, self.known[side]), sample.workers)
+            for side in _SIDES
+        ]
+        self.transfer = [baseline.transfer() for baseline in self.baselines]
+        self._infer_relation(None)
 
     @property
     def pairs(self) -> Ints:
         return np.vstack([self.links.matches, self.inferred])
 
     def first_fold(self, fold: Fold) -> list[FoldRun]:
-        """It runs in both directions, which shows the kind of task and the pairs that are sure."""
+        """It runs in both directions, which shows the pairs that are sure."""
         runs = self.run(fold, _SIDES)
         if not self.model:  # later, what it taught itself would only confirm it
-            self.exclusive = self.relation or (exclusivity(runs[1], runs[0]), exclusivity(runs[0], runs[1]))
+            self._infer_relation([run.best_hits_right for run in runs] if runs[0].tested else None)
         runs = self.fit(runs)
         self.inferred = self._sure_pairs(*runs)
         return runs
 
     def run(self, fold: Fold, sides: Sequence[int]) -> list[FoldRun]:
         sample, pairs = self.sample, np.vstack([fold.links.matches, self.inferred])
-        encoded = encode_sample(sample, pairs, sample.workers)
-        model = self._defaults([each.signal for each in encoded])
-        if self.model and len(self.links.matches) >= _PAIRS_FOR_HALF_TRUST:  # enough to fit better weights
-            model = self.model
-        rivals = _MOST_RIVALS if not self.model or max(self.exclusive) > 0.1 else _FEW_RIVALS
+        encoded = encode_sample(sample, pairs)
+        enough = (
+            len(self.links.matches) >= _PAIRS_FOR_HALF_TRUST
+        )  # to have fitted better weights than the defaults
+        model = self.model if self.model and enough else self._defaults([each.signal for each in encoded])
+        rivals = _MOST_RIVALS if max(self.exclusive) > 0.1 else 0
         return [
             FoldRun.of(sample, fold, pairs, encoded, model, side, rivals, sample.workers) for side in sides
         ]
 
     def fit(self, runs: list[FoldRun]) -> list[FoldRun]:
         """Weights, and then probabilities. Returns the runs under the new model."""
-        self.transfer = [transfer(_of_side(runs, side)) for side in _SIDES]
-        self.model = defaults = self._defaults(runs[0].pipeline.model.signals)
-        runs = self._refit(
-            runs, lambda _, own, direction: weights.fit_pair_weights(own, direction), rescore=True
-        )
-        runs = self._refit(
-            runs,
-            lambda side, own, direction: weights.fit_collection_weights(
-                own, direction, defaults.directions[side].collection
-            ),
-        )
+        signals = runs[0].pipeline.model.signals
+        self.model = defaults = self._defaults(signals)
+        naive = self._defaults(signals, taught=False)
+
+        def pair_weights(side: int, own: list[FoldRun], direction: Direction) -> Direction:
+            return weights.blended(
+                weights.fit_pair_weights(own, direction), naive.directions[side], self.transfer[side]
+            )
+
+        def collection_weights(side: int, own: list[FoldRun], direction: Direction) -> Direction:
+            fitted = weights.fit_collection_weights(own, direction, defaults.directions[side].collection)
+            return replace(
+                weights.blended(fitted, naive.directions[side], self.transfer[side]),
+                weights=direction.weights,
+            )
+
+        def calibration(side: int, own: list[FoldRun], direction: Direction) -> Direction:
+            return weights.calibrate(own, direction, self.exclusive[side], self.transfer[side])
+
         return self._refit(
-            runs,
-            lambda side, own, direction: weights.calibrate(
-                own, direction, self._judged(side), self.exclusive[side]
-            ),
+            self._refit(self._refit(runs, pair_weights, rescore=True), collection_weights), calibration
         )
 
     def finish(self, runs: list[FoldRun], given: Links) -> Trained:
@@ -120,26 +145,33 @@ class _Trainer:
         }
         encoded = [
             each
-            for each in encode_sample(sample, self.pairs, workers)
+            for each in encode_sample(sample, self.pairs)
             if each.signal.searched or used & {*each.signal.features}
         ]
         signals = with_translations([each.signal for each in encoded], sample, self.pairs, _SIDES, workers)
 
         def quality(side: int) -> Heldout:
             gold = pair_matrix(facing(side, given.matches), self.known[side].matches.shape)
-            return heldout(sample, _of_side(runs, side), gold, "")
+            return heldout(sample, _of_side(runs, side), gold, self._caveat(side))
 
         first, second = workers.map(quality, _SIDES)
+        vectors = joined(encoded, 0).vectors, joined(encoded, 1).vectors
         return Trained(
-            replace(model, signals=signals),
-            (joined(encoded, 0).vectors, joined(encoded, 1).vectors),
-            self.inferred,
-            (first, second),
+            replace(model, signals=signals), vectors, self.inferred, (first, second), min(self.transfer) > 0.5
         )
 
-    def _fitted(
-        self, runs: list[FoldRun], fit: Callable[[int, list[FoldRun], Direction], Direction]
-    ) -> PairModel:
+    def _infer_relation(self, found: Sequence[float] | None) -> None:
+        self.exclusive = self.relation or inferred_relation(self.baselines, found)
+
+    def _caveat(self, side: int) -> str:
+        if self.transfer[side] < 0.9:
+            return "the links were not gathered from documents like the others"
+        partners = self.known[1 - side].partners
+        if self.exclusive[side] < 0.5 and np.sum(partners > 1) < 0.1 * np.sum(partners > 0):
+            return "the links seem to name only one of a document's partners"
+        return ""
+
+    def _fitted(self, runs: list[FoldRun], fit: _Fit) -> PairModel:
         model = self.model
         assert model
         first, second = self.sample.workers.map(
@@ -147,32 +179,21 @@ class _Trainer:
         )
         return replace(model, directions=(first, second))
 
-    def _refit(
-        self,
-        runs: list[FoldRun],
-        fit: Callable[[int, list[FoldRun], Direction], Direction],
-        rescore: bool = False,
-    ) -> list[FoldRun]:
+    def _refit(self, runs: list[FoldRun], fit: _Fit, rescore: bool = False) -> list[FoldRun]:
         self.model = model = self._fitted(runs, fit)
         return self.sample.workers.map(lambda run: run.under(model, rescore), runs)
 
-    def _defaults(self, signals: Sequence[Signal]) -> PairModel:
-        trust = len(self.pairs) / (len(self.pairs) + _PAIRS_FOR_HALF_TRUST)
+    def _defaults(self, signals: Sequence[Signal], taught: bool = True) -> PairModel:
+        """Or those of sources without any link."""
+        trust = taught * len(self.pairs) / (len(self.pairs) + _PAIRS_FOR_HALF_TRUST)
 
         def direction(side: int) -> Direction:
-            collection = weights.collection_defaults(
-                self.known[side], self.exclusive[1 - side], self.transfer[side]
-            )
+            collection = weights.collection_defaults(self.known[side], self.exclusive[1 - side], taught)
             return weights.default_direction(
                 signals, trust, self.sample.brevity, collection, self.exclusive[side]
             )
 
         return PairModel(tuple(signals), (direction(0), direction(1)), self.exclusive)
-
-    def _judged(self, side: int) -> Floats:
-        """Where the links' targets are a chosen few, other targets are not wrong but unlabelled."""
-        unlinked = max(self.transfer[side], self.exclusive[side])
-        return np.where(self.known[side].partners > 0, 1, unlinked).astype(np.float32)
 
     def _sure_pairs(self, forward: FoldRun, backward: FoldRun) -> Ints:
         """Documents that are each other's best hit, and probably right. Never a linked one: some of those are hidden."""
@@ -180,9 +201,15 @@ class _Trainer:
         first = np.flatnonzero(~self.known[0].linked & (ours.partners >= 0))
         second = ours.partners[first]
         mutual = (theirs.partners[second] == first) & ~self.known[1].linked[second]
-        sure = (
-            mutual & (ours.chances[first] + theirs.chances[second] > 2 * _SURE) & (max(self.exclusive) > 0.5)
-        )
+        chances = [beliefs.chances for beliefs in (ours, theirs)]
+        if (
+            len(self.links.matches) < _FEW_LINKS
+        ):  # probabilities are then a cautious guess, and must not stall the start
+            chances = [
+                each if beliefs.absent[0] > _HARDLY_ANY else each * _BOLDNESS / (1 + (_BOLDNESS - 1) * each)
+                for each, beliefs in zip(chances, (ours, theirs), strict=True)
+            ]
+        sure = mutual & (chances[0][first] + chances[1][second] > 2 * _SURE) & (max(self.exclusive) > 0.5)
         return np.column_stack([first[sure], second[sure]]).astype(np.int32)
 
 

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from cst_core.ranking.calibration import Calibration
 from cst_core.ranking.model import Direction
 from cst_core.ranking.pipeline import DEPTH, PARTNERS_WORDS
@@ -47,7 +45,7 @@ def fit_typed(runs: Sequence[FoldRun], sample: Sample, direction: Direction, exc
         weights[kind] = fit_weights([examples], weights[kind], {}, open_world=0)
         weights[kind][BY_WORDS] = max(weights[kind][BY_WORDS], _LEAST_WORDS)
         scores = examples.scores(weights[kind])
-        calibrations[kind] = Calibration.fit(scores, scores, examples.right, np.ones_like(scores), exclusive)
+        calibrations[kind] = Calibration.fit(scores, scores, examples.right, exclusive)
     weights |= {
         kind: weights[kind] | {PARTNERS_WORDS: _PARTNERS_SHARE * weights[kind][BY_WORDS]}
         for kind in (PHRASE, SENTENCE)

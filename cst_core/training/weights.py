@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from cst_core.arrays import Floats, Ints
+from cst_core.arrays import Ints
 from cst_core.ranking import graph
 from cst_core.ranking.calibration import Calibration
 from cst_core.ranking.model import BY_ID, Direction
 from cst_core.ranking.pipeline import RIVALS, TAKEN, Pipeline
 from cst_core.ranking.scorer import DOCUMENT, KINDS, Query, Scorer
-from cst_core.ranking.signals.signal import Context, Features, Signal
+from cst_core.ranking.signals.signal import Context, Features, Signal, Weights
 from cst_core.retrieval.top import Top
 from cst_core.training.examples import Examples, fit_weights
 from cst_core.training.folds import FoldRun
@@ -40,8 +40,8 @@ def pair_defaults(signals: Sequence[Signal], kind: str, trust: float, brevity: f
     return {name: weight for signal in signals for name, weight in signal.defaults(context).items()}
 
 
-def collection_defaults(known: graph.Known, exclusive: float, transfer: float) -> dict[str, float]:
-    """`exclusive` is the targets' certainty, and `transfer` how far the known links speak for other queries."""
+def collection_defaults(known: graph.Known, exclusive: float, taught: bool) -> dict[str, float]:
+    """`exclusive` is the targets' certainty, and `taught` whether to draw on the known links."""
     linked = known.partners[known.partners > 0]
     exceptions = (np.sum(linked > 1) + 0.2) / (len(linked) + 10)
     single = {TAKEN: -1.5 * np.log(exceptions), RIVALS: 1.0}
@@ -51,7 +51,7 @@ def collection_defaults(known: graph.Known, exclusive: float, transfer: float) -
     if exclusive < 0.5:
         own |= {graph.CITED_BY_LIKELY: 0.1} if known.citations[1].nnz else {}
         several |= {graph.PARTNER_OF_CITED: _BARELY} if known.citations[0].nnz else {}
-    shares = ((single, exclusive**2), (several, (1 - exclusive) * transfer), (own, 1.0))
+    shares = ((single, exclusive**2), (several, (1 - exclusive) * taught), (own, 1.0))
     return {
         name: float(weight * share)
         for weights, share in shares
@@ -64,9 +64,19 @@ def default_direction(
     signals: Sequence[Signal], trust: float, brevity: float, collection: dict[str, float], exclusive: float
 ) -> Direction:
     nothing = np.zeros((0, 1), np.float32)
-    calibration = Calibration.fit(nothing, nothing, nothing > 0, nothing, exclusive)
+    calibration = Calibration.fit(nothing, nothing, nothing > 0, exclusive)
     weights = {kind: pair_defaults(signals, kind, trust, brevity) for kind in KINDS}
     return Direction(weights, collection, 1.0, dict.fromkeys((*KINDS, BY_ID), calibration))
+
+
+def blended(fitted: Direction, naive: Direction, share: float) -> Direction:
+    """So much of the fitted weights for documents, and for the rest those that no link has shaped."""
+
+    def mixed(ours: Weights, theirs: Weights) -> dict[str, float]:
+        return {name: share * weight + (1 - share) * theirs.get(name, 0) for name, weight in ours.items()}
+
+    weights = fitted.weights | {DOCUMENT: mixed(fitted.weights[DOCUMENT], naive.weights[DOCUMENT])}
+    return replace(fitted, weights=weights, collection=mixed(fitted.collection, naive.collection))
 
 
 def fit_pair_weights(runs: Sequence[FoldRun], defaults: Direction) -> Direction:
@@ -143,11 +153,9 @@ def _examples(
     return examples
 
 
-def calibrate(runs: Sequence[FoldRun], direction: Direction, judged: Floats, exclusive: float) -> Direction:
-    """`judged`, [targets], is how far the links would have named each, had it been right."""
-    rows, own = (
-        np.concatenate([getattr(run.shortlist, part) for run in runs]) for part in ("rows", "scores")
-    )
+def calibrate(runs: Sequence[FoldRun], direction: Direction, exclusive: float, transfer: float) -> Direction:
+    """Links from one part of the documents promise too much for the rest."""
+    own = np.concatenate([run.shortlist.scores for run in runs])
     right = np.concatenate([run.right(run.rows[: run.tested], run.shortlist.rows) for run in runs])
 
     def fitted(by_id: bool) -> Calibration:
@@ -156,7 +164,7 @@ def calibrate(runs: Sequence[FoldRun], direction: Direction, judged: Floats, exc
             run.pipeline.rerank(query, run.shortlist, run.shortlist)
             for run, query in zip(runs, queries, strict=True)
         ]
-        return Calibration.fit(np.concatenate(scores), own, right, judged[rows], exclusive)
+        return Calibration.fit(np.concatenate(scores), own, right, exclusive).less_sure(1 - transfer)
 
     return replace(
         direction, calibrations=direction.calibrations | {BY_ID: fitted(True), DOCUMENT: fitted(False)}

@@ -257,6 +257,8 @@ class _Training:
             else "inferred" + ", but not clearly" * any(0.1 < each < 0.9 for each in exclusive)
         )
         yield f"{first} to {second} is {relation} ({how}{'' if self.settings.relation else '; --relation overrides it'})."
+        if not trained.representative:
+            yield f"The links between {first} and {second} cover one part of the documents, so the ranking leans less on them. Links drawn at random teach more."
         paired = (" / ".join(dict.fromkeys(column.names)) for column in self.columns[ends])
         yield f"Evidence between {first} and {second}: {', '.join(['title', 'text', *paired])}."
 

@@ -122,7 +122,7 @@ class CombinedRanker(Ranker):
             self.pipeline = with_blocks(self.pipeline, blocks, ONE_THREAD)
 
     @property
-    def known(self) -> Known:  # type: ignore[override]
+    def known(self) -> Known:
         return self.pipeline.known
 
     def _encoder(self, records: Records, kind: str) -> Callable[[], Vectors]:
@@ -213,9 +213,7 @@ class LikenessRanker(ProductRanker):
         _, pair, side = self.snapshot.model.sides(self.direction[0])[0]
         words, likelihood = found[WORD_VECTOR], pair.model.likelihood
         found[WORD_VECTOR] = (
-            likelihood.likeness(side, query.encoded)
-            if query.kind == DOCUMENT
-            else linearised(words, 0.2, 0)
+            likelihood.likeness(side, query.encoded) if query.kind == DOCUMENT else linearised(words, 0.2, 0)
         )
         return {name: weighted(vector, _LIKENESS[name]) for name, vector in found.items()}
 

@@ -9,7 +9,7 @@ from cst_core.ranking.candidates import Beliefs, CandidateCache
 from cst_core.ranking.pipeline import DEPTH
 from cst_core.ranking.precompute import precompute
 from cst_core.ranking.scorer import DOCUMENT
-from cst_core.retrieval.segments import Segmented, stack, take
+from cst_core.retrieval.segments import Segmented, Tree, stack, take
 from cst_core.retrieval.store import Store
 from cst_core.retrieval.vectors import Dense, Vectors
 from cst_core.workers import Workers, blocks
@@ -55,7 +55,7 @@ def embeddings_of(embeddings: Sequence[Segmented[Vectors]], source: int, rows: I
     )
 
 
-def _copied(segmented: Segmented, rows: Ints) -> Vectors:
+def _copied(segmented: Segmented[Tree], rows: Ints) -> Tree:
     return segmented.gather(rows, lambda content, _, places: take(content, places))
 
 

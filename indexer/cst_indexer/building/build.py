@@ -1,5 +1,7 @@
 """`cst index`: train a model and make its index live."""
 
+from collections.abc import Sequence
+
 from cst_core.arrays import Ints
 from cst_core.workers import Workers, one_blas_thread
 from cst_indexer.building.assembly import embedded, encoded, precomputed
@@ -9,6 +11,7 @@ from cst_indexer.building.training import train
 from cst_indexer.folder.versions import Draft, Folder
 from cst_indexer.model import Settings
 from cst_indexer.snapshot import Drift, Snapshot
+from cst_indexer.sources.source import Source
 
 
 def build(folder: Folder, collection: Collection, settings: Settings, workers: Workers) -> Snapshot:
@@ -24,23 +27,21 @@ def assemble(
     settings: Settings,
     workers: Workers,
     old: Snapshot | None = None,
-    numbers: list[Ints] | None = None,
+    numbers: Sequence[Ints] = (),
     retrain: bool = True,
 ) -> Snapshot:
     """A version of the index. It reuses an older one's work for the documents that kept their `numbers`."""
     each = range(len(collection.sources))
     kept = None if retrain else old
+
+    def store(n: int) -> Source:
+        source = collection.sources[n]
+        return stored(draft, source, old.sources[n], numbers[n]) if old else stored(draft, source)
+
     with one_blas_thread():
-        sources = tuple(
-            workers.map(
-                lambda n: stored(
-                    draft, collection.sources[n], old and old.sources[n], numbers and numbers[n]
-                ),
-                each,
-            )
-        )
+        sources = tuple(workers.map(store, each))
         embeddings = tuple(
-            embedded(draft, settings.encoder, sources[n], old and old.embeddings[n], workers)
+            embedded(draft, settings.encoder, sources[n], old.embeddings[n] if old else None, workers)
             for n in each
             if settings.encoder
         )
@@ -49,7 +50,9 @@ def assemble(
         )
         model = model if kept else draft.store("model", model)
         vectors = tuple(
-            encoded(draft, model, n, sources[n], embeddings, kept and kept.vectors[n], workers, ready[n])
+            encoded(
+                draft, model, n, sources[n], embeddings, kept.vectors[n] if kept else None, workers, ready[n]
+            )
             for n in each
         )
         del ready

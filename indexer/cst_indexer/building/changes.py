@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cst_core.arrays import Ints
-from cst_core.retrieval.segments import Segmented
 from cst_indexer.arrow import rows_in
 from cst_indexer.building.merging import merged, with_new_segments
 from cst_indexer.folder.versions import Draft
@@ -47,6 +46,6 @@ def stored(draft: Draft, source: Source, old: Source | None = None, numbers: Int
     def packed(rows: Ints) -> Rows:
         return Rows(source.take(rows)).packed()
 
-    documents: Segmented[Rows] = with_new_segments(draft, "documents", old and old.documents, numbers, packed)
+    documents = with_new_segments(draft, "documents", old.documents if old else None, numbers, packed)
     documents = merged(draft, "documents", documents, lambda _, rows: packed(rows))
     return replace(source, documents=documents, issued=max(old.issued if old else 0, int(numbers.max()) + 1))

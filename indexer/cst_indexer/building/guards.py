@@ -45,7 +45,7 @@ def quality_loss(old: Snapshot, new: Snapshot, retrained: bool) -> Iterator[str]
             continue
         if retrained:
             before, after = (
-                each.heldout[0].combined.mrr if len(each.heldout[0]) >= FEWEST_QUERIES else np.nan
+                np.nan if each.heldout[0].caveat else each.heldout[0].combined.mrr
                 for each in (pair, successor)
             )
         else:

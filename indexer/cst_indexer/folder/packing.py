@@ -45,7 +45,7 @@ def _pack(file: BinaryIO, adopt: Callable[[Path], None], part: Any) -> Any:
     if stored := getattr(part, "file", ""):
         adopt(Path(stored))
         return {"file": Path(stored).name}
-    if is_dataclass(part):
+    if is_dataclass(type(part)):
         members = {each.name: pack(getattr(part, each.name)) for each in fields(part) if each.name != "file"}
         return {"type": name_of(type(part)), "members": members}
     if isinstance(part, dict):

@@ -1,16 +1,16 @@
 """What any store holds: for each score, the vectors of each source that it searches."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from cst_core.arrays import Mask
 from cst_core.retrieval.postings import Postings
-from cst_core.retrieval.segments import Segmented
-from cst_core.retrieval.store import ExactStore, Store
+from cst_core.retrieval.segments import Segment, Segmented
+from cst_core.retrieval.store import ExactStore, Indexed, Store
 from cst_core.retrieval.vectors import Dense, Vectors
 from cst_indexer.sources.source import Source
 from cst_indexer.stores import approximate
@@ -35,9 +35,10 @@ class Space:
     @cached_property
     def vectors(self) -> ExactStore:
         segments = tuple(
-            replace(segment, content=segment.content[self.key]) for segment in self.documents.segments
+            Segment[Indexed](each.numbers, each.content[self.key], each.file)
+            for each in self.documents.segments
         )
-        return ExactStore(Segmented[Any](segments, self.documents.numbers))
+        return ExactStore(Segmented(segments, self.documents.numbers))
 
     @cached_property
     def flags(self) -> dict[str, Mask]:

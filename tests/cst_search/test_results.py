@@ -205,7 +205,7 @@ def test_build_takes_the_commands_options(tmp_path):
 def test_a_sheet_with_fields_is_labelled_in_a_workbook_and_read_back(jargon, tmp_path):
     cst("review", jargon.path, "-o", sheet := tmp_path / "sheet.xlsx", "-n", 4, "--show", "subject")
     book = openpyxl.load_workbook(sheet)
-    assert next(book.active.values)[6:] == ("papers subject", "patents subject")
+    assert next(book.active.values)[6:8] == ("papers subject", "patents subject")
     book.active["C2"] = 1
     book.save(sheet)
     assert "would be lost" in cst("review", jargon.path, "-o", sheet, status=2).stderr

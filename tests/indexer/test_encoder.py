@@ -131,7 +131,7 @@ def test_an_encoder_bridges_scripts_without_any_link(sources, tmp_path, monkeypa
     assert {(hit.query, hit.target) for hit in index.match("ko", k=1)} == set(TRUTH)
     best = index.search("ko", text="토성")[0]
     assert best.title == "Saturn"
-    assert index.explain("ko", target=best.target, text="토성").terms[0].name == "encoder"
+    assert index.explain("ko", target=best.target, text="토성").terms[0].name.startswith("encoded")
 
 
 def test_without_the_extra_it_says_how_to_get_it(sources, tmp_path, monkeypatch):

@@ -33,6 +33,9 @@ class Lazy(Mapping[str, Value]):
             self._values[name] = self._compute(name)
         return self._values[name]
 
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self._names else default
+
     def __contains__(self, name: object) -> bool:
         return name in self._names
 

@@ -45,7 +45,7 @@ def test_score_and_probability_depend_on_neither_k_nor_filters_nor_the_batch(lan
 
 @pytest.mark.parametrize("score", ["cst", "blda"])
 def test_a_document_finds_the_same_by_id_and_by_its_own_text(with_blanks, score):
-    document = documents("ko")[7]
+    document = next(row for row in documents("ko") if row["id"] not in dict(pairs()))
     typed = with_blanks.search("ko", text=f"{document['title']} {document['text']}", score=score)
     assert ranking(typed) == ranking(with_blanks.search("ko", id=document["id"], score=score))
 
@@ -92,7 +92,7 @@ def test_three_targets_give_three_hits_and_ties_break_by_id(tmp_path, score):
         {"id": "NA", "text": "red apple jam"}
     ]
     index = cst_search.build({"q": queries, "t": targets}, [("a", "NA")], path=tmp_path / "索引 é")
-    found = [hit.target for hit in index.search("q", text="green pear apple", k=5, score=score)]
+    found = [hit.target for hit in index.search("q", text="green pear\napple", k=5, score=score)]
     assert sorted(found) == ["007", "7", "NA"] and found.index("7") == found.index("007") + 1
 
 

@@ -85,11 +85,6 @@ def _documents(table: Table, source: Source, chosen: dict[str, tuple[str, ...]])
     if "text" not in taken and (column := others.find(*_TYPED)):
         taken["text"] = (column,)
     table = replace(table, columns={fields.get(name, name): cells for name, cells in table.columns.items()})
-    if "id" not in taken:
-        column = column_names([*table.columns, "id"])[-1]
-        numbers = {column: column_of(range(1, len(table) + 1))}
-        table = replace(table, columns={**table.columns, **numbers}, integers=frozenset(numbers))
-        taken["id"] = (column,)
     title_from = json.loads((source.table.schema.metadata or {}).get(b"title_from", "[]"))
     naming = () if "title" in taken else tuple(name for name in title_from if name in table.columns)
     if not (naming or fields or taken.keys() & {"title", "text"}):
@@ -97,6 +92,11 @@ def _documents(table: Table, source: Source, chosen: dict[str, tuple[str, ...]])
             f"{table.origin} has no column to search with. Its columns are {quoted(table.columns)}. "
             f"Name them as in {source.name}, or call one 'query' in a header row."
         )
+    if "id" not in taken:
+        column = column_names([*table.columns, "row number"])[-1]
+        numbers = {column: column_of(range(1, len(table) + 1))}
+        table = replace(table, columns={**table.columns, **numbers}, integers=frozenset(numbers))
+        taken["id"] = (column,)
     documents = documents_of(source.name, table, taken, naming)
     rows = rows_in(documents.ids, table.ids(*taken["id"]))
     notes = f"{table.origin}: {documents.summary}", *table.notes

@@ -19,7 +19,7 @@ from tests.test_docs import checkout, code_blocks  # noqa: F401
 def test_papers_to_patents(checkout):  # noqa: F811
     for line in "".join(PATENTS).splitlines():
         cst(*shlex.split(line)[1:])
-    hits, new = (pd.read_excel(name) for name in ("patents.xlsx", "new.xlsx"))
+    hits, new = (pd.read_excel(name, engine="openpyxl") for name in ("patents.xlsx", "new.xlsx"))
     assert len(hits) == 3 * 40 and {"query_text", "text", "company", "probability"} <= {*hits}
     heldout = pairs(JARGON / "heldout.tsv")
     assert len({*zip(hits["query"], hits["target"], strict=True)} & {*heldout}) > len(heldout) / 2
@@ -46,4 +46,4 @@ def test_an_existing_index_in_another_language(checkout):  # noqa: F811
         done = subprocess.run(["bash", "-ec", LANGUAGES], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     hits = json.loads(done.stdout.splitlines()[-1])["hits"]["hits"]
-    assert "Saturn" in [hit["_source"]["title"] for hit in hits]
+    assert [hit["_source"]["subject"] for hit in hits] == ["astronomy"] * 3

@@ -25,6 +25,7 @@ from benchmarks.speed import clock
 from benchmarks.speed.clock import THREADS, median_ms, seconds
 from benchmarks.speed.row import Row, Skipped
 from benchmarks.tasks import DATA, DEPTH, load_tasks
+from benchmarks.typed import SEARCHES
 from cst_core.workers import Workers, blocks
 from cst_indexer.folder.versions import Folder
 from cst_indexer.rankers import SCORES
@@ -115,23 +116,16 @@ def scale(targets: str) -> Iterator[markdown.Row]:
 
 def typed(name: str) -> Iterator[markdown.Row]:
     """MRR within the task's pool: of the full score, the translated clause, and a plain `multi_match`."""
-    with TemporaryDirectory() as scratch:
-        subprocess.run(
-            [sys.executable, DATA.parent / "searches.py", name, folder := Path(scratch)], check=True
-        )
-        language, queries = (
-            name[-2:],
-            [*map(orjson.loads, (folder / "queries.jsonl").read_bytes().splitlines())],
-        )
-        sources = [folder / f"{language}.jsonl", folder / "en.jsonl"]
-        index = cst_search.build(sources, folder / "links.tsv", path=folder / "index", ignore_column="pool")
-        with published(index.path) as connection:
-            full, *others = typed_mrrs(index, connection, language, queries)
-    yield name, len(queries), full, *(f"{mrr:.3f} ({mrr / full:.0%})" for mrr in others)
+    make, task = SEARCHES[name]
+    searches = make(*load_tasks([task]))
+    index = searches.task.index(topics=4)  # the combined score does not depend on them
+    with published(index.path) as connection:
+        full, *others = typed_mrrs(index, connection, searches.task.queries.name, searches.texts, searches.answers)
+    yield name, len(searches.texts), full, *(f"{mrr:.3f} ({mrr / full:.0%})" for mrr in others)
 
 
 def typed_mrrs(
-    index: cst_search.Index, connection: Connection, language: str, queries: list[Json]
+    index: cst_search.Index, connection: Connection, language: str, texts: list[str], answers: list[str]
 ) -> list[float]:
     def full(text: str) -> list[str]:
         return [hit.target for hit in index.search(language, text=text, k=DEPTH, filters=["pool=test"])]
@@ -152,7 +146,7 @@ def typed_mrrs(
 
     translated = partial(index.translate, language, fields=["title^2", "text"])
     return [
-        float(np.mean([reciprocal_rank(search(query["text"]), query["target"]) for query in queries]))
+        float(np.mean([*map(reciprocal_rank, map(search, texts), answers)]))
         for search in (full, partial(served, translated), partial(served, plain))
     ]
 
@@ -304,7 +298,7 @@ _OVERLAP = ["options", "top-10 overlap", "largest gap in probability", "folder, 
 _PARTS = {  # what each runs on, and its columns
     agreement: (["kyoto-ja-en", "cip-onet", "abt-buy"], ["task", *_OVERLAP]),
     typed: (
-        ["questions-vi", "titles-ko", "titles-ja", "anchors-zh"],
+        [*SEARCHES],
         ["task", "queries", "full score", "translated", "multi_match"],
     ),
     size: (["mdn-zh-en"], ["task", "plain text, MB", "ours, loaded", "ours, merged"]),

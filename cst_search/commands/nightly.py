@@ -61,7 +61,7 @@ def update(
 
 
 def _did_nothing(done: "Synced") -> bool:
-    moved = any(each.moved for each in done.published)
+    moved = any(each.moved or each.sent for each in done.published)
     return not (done.updated or moved or any(each.written for each in done.enriched))
 
 
@@ -76,7 +76,7 @@ def _summary(done: "Synced") -> list[str]:
         lines.append(f"Version {done.version} is live, with {done.links:,} known links and {model}.")
     else:
         lines.append(f"Nothing has changed. Version {done.version} stays live.")
-    lines += [str(published) for published in done.published if published.moved]
+    lines += [str(published) for published in done.published if published.moved or published.sent]
     lines += enrichment_summary(each for each in done.enriched if each.written or each.skipped)
     if done.retrain_due:
         lines.append("Much has changed since the model was trained. Run `cst update --retrain`.")

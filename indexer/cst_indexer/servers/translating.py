@@ -19,14 +19,18 @@ _MOST_COMPOUNDS, _LONGEST_WORD = 5, 100
 _OTHER_FIELDS = 0.3  # what they add beside the best one
 
 
-def translate(snapshot: Snapshot, source: str, target: str | None, text: str, fields: Sequence[str]) -> Json:
-    """A document matches if it holds any of the typed words or their translations."""
+def translate(
+    snapshot: Snapshot, source: str, target: str | None, text: str, fields: Sequence[str], least: float = 0.05
+) -> Json:
+    """A document matches if it holds a typed word, or a translation with at least this weight."""
     fields = _checked([fields] if isinstance(fields, str) else fields)
     if len(text) > MAX_QUERY_CHARACTERS:
         raise InputError(f"The query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
     weights = translations(snapshot, *snapshot.direction(source, target), text)
     compounds = dict.fromkeys([*dict.fromkeys(_COMPOUND.findall(text))][:_MOST_COMPOUNDS], 1.0)
-    words = [_phrase(word, weight, fields) for word, weight in (compounds | weights).items()]
+    words = [
+        _phrase(word, weight, fields) for word, weight in (compounds | weights).items() if weight >= least
+    ]
     return {"bool": {"should": words, "minimum_should_match": 1}} if words else {"match_none": {}}
 
 
@@ -37,7 +41,7 @@ def _phrase(word: str, weight: float, fields: list[str]) -> Json:
             "query": word[:_LONGEST_WORD],
             "type": "phrase",
             "fields": fields,
-            "boost": max(round(weight, 3), 0.001),
+            "boost": round(weight, 3),
             "tie_breaker": _OTHER_FIELDS,
             "lenient": True,  # a field of numbers, or one without positions, is no error
         }

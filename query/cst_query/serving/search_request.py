@@ -19,6 +19,7 @@ from cst_query.serving.schemas import Answer, Body
 
 _SCORED = 100  # hits that carry their own scores, unless k is larger
 _MOST_K = 500  # each is a clause, of a server's 1,024
+_SURE = 0.5  # the weight from which a translation makes a document match
 _PROBABLE = 0.1  # from this probability on, a hit matches even without a word of the text
 
 
@@ -54,7 +55,7 @@ def _request(searcher: Searcher, body: RequestBody) -> Json:
     matcher = Matcher(searcher, Options(body.source, body.to, max(body.k, _SCORED), body.score, body.filters))
     if not (hits := [*matcher.by_text([body.text])]) and not body.filters:
         raise InputError(f"No document has a word of the text. Try other words of {body.source}.")
-    words = translate(snapshot, body.source, body.to, body.text, ["title^2", "text"])
+    words = translate(snapshot, body.source, body.to, body.text, ["title^2", "text"], _SURE)
     probable = [hit.target for hit in hits if hit.rank == 1 or (hit.probability or 0) >= _PROBABLE]
     matching = {"bool": {"should": [words, {"terms": {"id": probable}}]}}
     shift = 1 - min((hit.score for hit in hits), default=0)

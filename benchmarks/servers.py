@@ -5,8 +5,6 @@ CST_TEST_OPENSEARCH_URL=http://localhost:9200 python -m benchmarks.servers [PART
 
 import argparse
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +22,7 @@ from benchmarks import markdown
 from benchmarks.speed import clock
 from benchmarks.speed.clock import THREADS, median_ms, seconds
 from benchmarks.speed.row import Row, Skipped
-from benchmarks.tasks import DATA, DEPTH, load_tasks
+from benchmarks.tasks import DEPTH, load_tasks
 from benchmarks.typed import SEARCHES
 from cst_core.workers import Workers, blocks
 from cst_indexer.folder.versions import Folder
@@ -120,7 +118,9 @@ def typed(name: str) -> Iterator[markdown.Row]:
     searches = make(*load_tasks([task]))
     index = searches.task.index(topics=4)  # the combined score does not depend on them
     with published(index.path) as connection:
-        full, *others = typed_mrrs(index, connection, searches.task.queries.name, searches.texts, searches.answers)
+        full, *others = typed_mrrs(
+            index, connection, searches.task.queries.name, searches.texts, searches.answers
+        )
     yield name, len(searches.texts), full, *(f"{mrr:.3f} ({mrr / full:.0%})" for mrr in others)
 
 

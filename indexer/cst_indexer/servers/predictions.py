@@ -1,10 +1,10 @@
 """What the model says about words and documents, in forms that a user's own index can hold."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from cst_core.ranking.scorer import Query
 from cst_core.ranking.signals.likelihood import BY_WORDS, WORD_VECTOR, QueryLikelihood
 from cst_core.retrieval.vectors import restored
 from cst_indexer.model import Batch
-from cst_indexer.rankers import CombinedRanker, Ranker, ranker_for
+from cst_indexer.rankers import CombinedRanker, ranker_for
 from cst_indexer.servers.dialects import Json
 from cst_indexer.servers.index_terms import IndexTerms
 from cst_indexer.snapshot import Snapshot
@@ -22,29 +22,46 @@ from cst_indexer.sources.source import Source
 from cst_indexer.stores.spaces import folder_store
 from cst_indexer.words.splitting import split_words
 
+PROBABLE = 0.2
+"""From this probability on, a hit belongs to a typed text's results even without a translated word."""
+
 _RELATED = 10
 _LIKELY = 0.5  # the probability from which a match counts as a partner
 
 _READ = 400  # characters of a typed text
 _MOST_TYPED, _MOST_TRANSLATIONS, _MOST_TITLES = 10, 30, 5
-_LEAST_FOR_A_TITLE = 0.005  # probability
 _SLOPE = 0.01  # at which a translation's weight grows with t(f | e) / P(f), before it saturates
 _SUBWORDS, _TYPED, _TITLES = 0.7, 0.7, 4.0  # weights, where the best translation has 1
 
 _PARTNERS_TITLE, _PARTNERS_TEXT = 4, 400  # times, and characters
 
 
-def translations(snapshot: Snapshot, source: int, target: int, text: str) -> dict[str, float]:
-    """Weighted words and phrases for a text: its own, their translations, and the titles of its best hits."""
+class Translations(NamedTuple):
+    """Words and phrases, with their weights."""
+
+    matching: dict[str, float]  # the typed words, their translations, and the titles of probable hits
+    ranking: dict[str, float]  # the titles of other hits, which only lift a document that matches anyway
+
+
+def translations(snapshot: Snapshot, source: int, target: int, text: str) -> Translations:
+    """Titles bring what no table of words has: names that are spelt or spoken alike, and partners' words."""
     ranker = ranker_for(snapshot, "combined", source, target, snapshot.settings.same)
     model, batch = snapshot.model, Batch.typed([text[:_READ]])
     if not (typed := [*dict.fromkeys(split_words(text[:_READ], model.vocabulary.dictionary))]):
-        return {}
+        return Translations({}, {})
     (kind,) = batch.kinds(model.vocabulary.dictionary)
     records = model.records(source, batch.embedded(snapshot.settings.encoder, kind))
-    found = defaultdict(float, dict.fromkeys(typed[:_MOST_TYPED], _TYPED))
-    for phrase, weight in (*_translated(snapshot, source, target, records), *_titles(ranker, records, kind)):
-        found[phrase] += weight
+    found = Translations(dict.fromkeys(typed[:_MOST_TYPED], _TYPED), {})
+    for word, weight in _translated(snapshot, source, target, records):
+        found.matching[word] = found.matching.get(word, 0) + weight
+    best = ranker.rank(ranker.by_content(records, kind), _MOST_TITLES)
+    best = best[best.rows >= 0]
+    for title, chance in zip(
+        ranker.target.values("title", best.rows), best.probabilities.tolist(), strict=True
+    ):
+        if words := split_words(title):
+            kept = found.matching if chance >= PROBABLE else found.ranking
+            kept.setdefault(title, _TITLES * chance**0.5 / len(words))
     return found
 
 
@@ -55,22 +72,12 @@ def _translated(
     (signal, side), vocabulary = _translation_model(snapshot, source, target), snapshot.model.vocabulary
     asked = signal.encode_query(side, records)[BY_WORDS]
     shares = np.log1p(_SLOPE * asked.weights.data) * np.where(asked.groups.data % 2, _SUBWORDS, 1)
-    spelt = (asked.weights.indices < len(vocabulary.words)) & (shares > 0)
+    rarity = signal.rarity[1 - side]  # the last is that of a word that no target holds
+    spelt = (rarity.take(asked.weights.indices, mode="clip") < rarity[-1]) & (shares > 0)
     words, places = np.unique(asked.weights.indices[spelt], return_inverse=True)
-    weights = np.bincount(places, shares[spelt]) / np.sqrt(signal.rarity[1 - side][words])
+    weights = np.bincount(places, shares[spelt]) / np.sqrt(rarity[words])
     best = np.argsort(-weights, kind="stable")[:_MOST_TRANSLATIONS]
     return zip(vocabulary.spell(words[best]), (weights[best] / weights.max(initial=0)).tolist(), strict=True)
-
-
-def _titles(ranker: Ranker, records: Records, kind: str) -> Iterator[tuple[str, float]]:
-    """They bring what no table of words has: names that are spelt or spoken alike, and partners' words."""
-    best = ranker.rank(ranker.by_content(records, kind), _MOST_TITLES)
-    best = best[(best.rows >= 0) & (best.probabilities >= _LEAST_FOR_A_TITLE)]
-    for title, probability in zip(
-        ranker.target.values("title", best.rows), best.probabilities.tolist(), strict=True
-    ):
-        if words := split_words(title):
-            yield title, _TITLES * probability**0.5 / len(words)
 
 
 def _translation_model(snapshot: Snapshot, source: int, target: int) -> tuple[QueryLikelihood, int]:

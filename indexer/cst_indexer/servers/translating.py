@@ -26,12 +26,17 @@ def translate(
     fields = _checked([fields] if isinstance(fields, str) else fields)
     if len(text) > MAX_QUERY_CHARACTERS:
         raise InputError(f"The query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
-    weights = translations(snapshot, *snapshot.direction(source, target), text)
+    found = translations(snapshot, *snapshot.direction(source, target), text)
     compounds = dict.fromkeys([*dict.fromkeys(_COMPOUND.findall(text))][:_MOST_COMPOUNDS], 1.0)
-    words = [
-        _phrase(word, weight, fields) for word, weight in (compounds | weights).items() if weight >= least
-    ]
-    return {"bool": {"should": words, "minimum_should_match": 1}} if words else {"match_none": {}}
+    matching, ranking = (
+        [_phrase(word, weight, fields) for word, weight in weights.items() if weight >= least]
+        for weights in (compounds | found.matching, found.ranking)
+    )
+    return (
+        {"bool": {"must": {"bool": {"should": matching}}, "should": ranking}}
+        if matching
+        else {"match_none": {}}
+    )
 
 
 def _phrase(word: str, weight: float, fields: list[str]) -> Json:

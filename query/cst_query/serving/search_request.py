@@ -8,6 +8,7 @@ from pydantic import Field
 
 from cst_indexer.errors import InputError
 from cst_indexer.servers.dialects import Json
+from cst_indexer.servers.predictions import PROBABLE
 from cst_indexer.servers.queries import filters
 from cst_indexer.servers.store import ServerStores
 from cst_indexer.servers.translating import translate
@@ -19,8 +20,7 @@ from cst_query.serving.schemas import Answer, Body
 
 _SCORED = 100  # hits that carry their own scores, unless k is larger
 _MOST_K = 500  # each is a clause, of a server's 1,024
-_SURE = 0.5  # the weight from which a translation makes a document match
-_PROBABLE = 0.1  # from this probability on, a hit matches even without a word of the text
+_SURE = 0.3  # the weight from which a translation makes a document match
 
 
 class RequestBody(Body):
@@ -56,7 +56,7 @@ def _request(searcher: Searcher, body: RequestBody) -> Json:
     if not (hits := [*matcher.by_text([body.text])]) and not body.filters:
         raise InputError(f"No document has a word of the text. Try other words of {body.source}.")
     words = translate(snapshot, body.source, body.to, body.text, ["title^2", "text"], _SURE)
-    probable = [hit.target for hit in hits if hit.rank == 1 or (hit.probability or 0) >= _PROBABLE]
+    probable = [hit.target for hit in hits if (hit.probability or 0) >= PROBABLE]
     matching = {"bool": {"should": [words, {"terms": {"id": probable}}]}}
     shift = 1 - min((hit.score for hit in hits), default=0)
     scored = [

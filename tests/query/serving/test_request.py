@@ -48,4 +48,7 @@ def test_the_hits_and_their_facets_follow_the_text(languages, tmp_path, engine):
                 body = request["body"] | {"aggs": {"subjects": {"terms": {"field": "fields.subject"}}}}
                 answer = alias.ask("POST", f"{request['index']}/_search", body)
                 assert 0 < answer["hits"]["total"]["value"] < len(documents("en")) / 2
-                assert answer["aggregations"]["subjects"]["buckets"][0]["key"] == document["subject"]
+                counts = {
+                    each["key"]: each["doc_count"] for each in answer["aggregations"]["subjects"]["buckets"]
+                }
+                assert counts[document["subject"]] == max(counts.values())

@@ -134,6 +134,21 @@ def test_an_encoder_bridges_scripts_without_any_link(sources, tmp_path, monkeypa
     assert index.explain("ko", target=best.target, text="토성").terms[0].name.startswith("encoded")
 
 
+def test_an_update_and_a_retraining_run_the_encoder_only_on_new_documents(sources, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoding, "_load", Bilingual)
+    cst_search.build(sources | {"en": sources["en"][1:]}, path=tmp_path, encoder="bilingual")
+    titles, run = set(), Bilingual.encode
+    monkeypatch.setattr(
+        Bilingual,
+        "encode",
+        lambda *given: titles.update(text.partition("\n")[0] for text in given[1]) or run(*given),
+    )
+    for retrain in (False, True):
+        cst_search.update(tmp_path, sources, retrain=retrain)
+        assert {(hit.query, hit.target) for hit in cst_search.open(tmp_path).match("ko", k=1)} == set(TRUTH)
+    assert titles == {sources["en"][0]["title"]}
+
+
 def test_without_the_extra_it_says_how_to_get_it(sources, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

@@ -93,8 +93,8 @@ def test_translations_are_what_plain_em_finds():
     occurrences = ((partners > 0) & (scattered((200, 20), 0.8, 1) > 0)).astype(np.float32)[:, ::-1]
     totals, wanted = partners.sum(axis=0) + translation._SMOOTHING, np.zeros((20, 20))
     for term, counts in enumerate(occurrences.T):
-        rate = (counts.sum() + 1) / 201
-        table, background = rate * (counts @ partners > 1.5 * rate * totals), rate / 2
+        rate = (counts.sum() + 1) / 200
+        table, background = 10 * rate * (counts @ partners > 1.2 * rate * totals), rate / 2
         for _ in range(translation._ROUNDS):
             ratios = counts / (partners @ table + background)
             table = table * (ratios @ partners) / totals

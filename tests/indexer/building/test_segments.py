@@ -1,6 +1,8 @@
 """An update writes what changed, and many of them leave the index that one encoding would."""
 
 import shutil
+from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from cst_indexer.building import merging, sampling
 from cst_indexer.building.build import assemble
 from cst_indexer.building.inputs import Inputs
 from cst_indexer.folder.versions import Draft, Folder
+from cst_indexer.stores import approximate
 from cst_indexer.stores.spaces import folder_store
 from cst_query.search.searcher import Searcher
 from tests.shops import code, is_right, links, listings
@@ -91,6 +94,39 @@ def test_part_codes_outside_the_training_sample_are_found_in_any_segment(tmp_pat
     assert [index.search("shop", text=code(n))[0].target for n in range(600)] == [
         b for _, b in links(range(600))
     ]
+
+
+@pytest.mark.parametrize("paper", [False, True])
+def test_three_sources_are_updated_in_every_direction(tmp_path, paper):
+    sources = listings(70, coded=1)
+    sources["outlet"] = [row | {"id": f"o{row['id'][1:]}"} for row in sources["market"]]
+    cst_search.build(
+        {name: rows[:60] for name, rows in sources.items()}, KNOWN[:30], path=tmp_path, paper=paper
+    )
+    cst_search.update(tmp_path, {name: rows[:50] + rows[55:] for name, rows in sources.items()}, KNOWN[:30])
+    index = cst_search.open(tmp_path)
+    for source, target in permutations(sources, 2):
+        assert sum(map(is_right, index.match(source, to=target, k=1))) == 65
+        assert len(index.match(source, to=target, k=99, score="cst")) == 65 * 65
+
+
+def test_an_update_beside_a_faiss_segment_hides_its_deleted_documents(tmp_path, monkeypatch):
+    monkeypatch.setattr(approximate, "INDEXED_FROM", 100)
+    monkeypatch.setattr(approximate, "NARROW", 10)
+    for name in ("ANSWERING", "ANSWERING_DENSE", "PRECOMPUTING"):
+        monkeypatch.setattr(approximate, name, replace(getattr(approximate, name), exact_up_to=10))
+    cst_search.build(listings(500, coded=1), KNOWN, path=tmp_path)
+    cst_search.update(
+        tmp_path, {name: rows[:450] + rows[470:] for name, rows in listings(510, coded=1).items()}, KNOWN
+    )
+    index = cst_search.open(tmp_path)
+    assert [bool(each.content["cst"].faiss) for each in index.searcher.snapshot.vectors[1].segments] == [
+        True,
+        False,
+    ]
+    assert sum(map(is_right, index.match("shop", k=1))) == 490
+    assert [index.search("shop", text=code(number))[0].target for number in (480, 505)] == ["m0480", "m0505"]
+    assert not any("m0450" <= hit.target < "m0470" for hit in index.match("shop", score="cst"))
 
 
 def test_links_that_go_with_their_documents_do_not_stop_an_update(path):

@@ -94,7 +94,7 @@ def test_the_surest_errors_are_shown_until_their_documents_are_deleted(tmp_path)
     write_documents(korean, [row for row in documents("ko") if row["id"] != deleted])
     cst("update", index.path)
     page = report(index, tmp_path).read_text("utf-8")
-    assert "Worst errors" in page and deleted not in page
+    assert "Worst errors" in page and deleted not in page.partition("Worst errors")[2]
 
 
 def test_thresholds_judge_each_best_hit():

@@ -125,4 +125,4 @@ class Sample:
     def brevity(self) -> float:
         """Near 1 where documents are names of a few words, and near 0 where they are texts."""
         words = max(np.median(np.diff(records.counts[WORDS].indptr)) for records in self.records)
-        return float(1 / (1 + (words / 9) ** 4))
+        return float(1 / (1 + (words / 10) ** 8))

@@ -86,7 +86,9 @@ class Conflicts(Signal):
         return cls(name, own, wider, terms[holders > 1], rarity.astype(np.float32), priors)
 
     def defaults(self, context: Context) -> dict[str, float]:
-        return {} if context.typed else dict(zip(self.features, self.priors, strict=True))
+        """Names are inflected and reworded, so that a title's word is lacking says little of them."""
+        trust = 1 - context.brevity * (self.own[0] == column_view("title", "words"))
+        return {} if context.typed else {name: trust * prior for name, prior in zip(self.features, self.priors, strict=True)}
 
     @property
     def features(self) -> list[str]:

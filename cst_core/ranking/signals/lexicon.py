@@ -38,15 +38,15 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "shared words": Recipe(WORDS, 120, 11, 1, 0),
+    "shared words": Recipe(WORDS, 120, 11, 0.2, 0),
     "shared codes": Recipe(views.CODES, 20, 2, 2, 2),
-    "shared opening": Recipe(views.OPENING, 25, 5, 6, 1),
-    "shared head": Recipe(views.HEAD, 12, 2, 1, 1),
-    "shared phrases": Recipe(views.PHRASES, 30, 2, 1, 2),
-    "shared title": Recipe(views.TITLE, 16, 1, 1, 2),
-    "title spelling": Recipe(views.TITLE_SPELLING, 60, 2, 14, 4),
-    "title sound": Recipe(views.TITLE_SOUND, 40, 2, 3, 3),
-    "lead spelling": Recipe(views.LEAD_SPELLING, 80, 6, 6, 0),
+    "shared opening": Recipe(views.OPENING, 25, 5, 9, 1),
+    "shared head": Recipe(views.HEAD, 12, 2, 4, 1),
+    "shared phrases": Recipe(views.PHRASES, 30, 2, 0.2, 2),
+    "shared title": Recipe(views.TITLE, 16, 1, 0.2, 2),
+    "title spelling": Recipe(views.TITLE_SPELLING, 80, 2, 12, 4),
+    "title sound": Recipe(views.TITLE_SOUND, 40, 2, 1.5, 3),
+    "lead spelling": Recipe(views.LEAD_SPELLING, 80, 6, 2, 0),
     "lexicon": Recipe(views.STEMS, 80, 18, 3, 0),
     "opening lexicon": Recipe(views.OPENING, 30, 7, 3, 1),
     "head lexicon": Recipe(views.HEAD, 20, 2, 2, 2),

@@ -209,4 +209,4 @@ def test_a_sheet_with_fields_is_labelled_in_a_workbook_and_read_back(jargon, tmp
     book.active["C2"] = 1
     book.save(sheet)
     assert "would be lost" in cst("review", jargon.path, "-o", sheet, status=2).stderr
-    assert jargon.evaluate(sheet).figures["links"] == 1
+    assert jargon.evaluate(sheet).figures["labels"] == 1

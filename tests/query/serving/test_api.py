@@ -79,7 +79,7 @@ def test_the_manuals_examples(client, labels):
 
 def test_openapi_describes_the_api(client):
     paths = client.get("/openapi.json").json()["paths"]
-    assert set(paths) == {"/health", "/search", "/explain", "/request", "/translate", "/labels"}
+    assert set(paths) == {"/health", "/search", "/explain", "/request", "/translate", "/link", "/labels"}
     assert set(paths["/search"]["post"]["responses"]) == {"200", "4XX", "503"}
 
 

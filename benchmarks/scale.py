@@ -7,7 +7,6 @@ English version of randomly chosen Kyoto articles, to about 100 words. One pair 
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,7 +22,7 @@ from cst_query.search.searcher import Searcher
 
 _PASSAGES = 3
 _PASSAGE_CHARACTERS = 200  # of English: about 33 words
-_QUERIES = 100
+_QUERIES = 50
 _BUCKETS = 1000
 _BUILD_COLUMNS = [
     *("documents", "seconds", "peak GiB", "mapped files aside", "GiB on disk"),
@@ -126,11 +125,18 @@ def _beside_the_scan(
     scanning, source = _scanning(index), index.searcher.snapshot.sources[0]
     queries = source.values(by, np.random.default_rng(1).choice(len(source), _QUERIES, replace=False))
 
-    def search(searched: cst_search.Index, query: str) -> np.ndarray:
-        return searched.search(source.name, score=score, filters=filters, **{by: query}).ranked.rows
+    def run(searched: cst_search.Index) -> tuple[float, list[np.ndarray]]:
+        found = []
 
-    recall = np.mean([np.isin(search(scanning, query), search(index, query)).mean() for query in queries])
-    return *(clock.median_ms(partial(search, each), queries) for each in (index, scanning)), float(recall)
+        def search(query: str) -> None:
+            found.append(
+                searched.search(source.name, score=score, filters=filters, **{by: query}).ranked.rows
+            )
+
+        return clock.median_ms(search, queries), found
+
+    (ours, hits), (exact, wanted) = run(index), run(scanning)
+    return ours, exact, float(np.concatenate([*map(np.isin, wanted, hits)]).mean())
 
 
 def _scanning(index: cst_search.Index) -> cst_search.Index:

@@ -76,7 +76,10 @@ class Searches:
         return replace(self, task=replace(self.task, targets=targets))
 
     def ask(self, index: cst_search.Index, **options: Any) -> Answers:
-        return Answers.of(index.match(self.task.queries.name, queries=self.texts, k=DEPTH, **options))
+        hits = index.match(self.task.queries.name, queries=self.texts, k=DEPTH, **options)
+        answers, numbers = Answers.of(hits), {text: number for number, text in enumerate(hits.queries)}
+        asked = [numbers[text.strip()] for text in self.texts]  # a repeated text is answered once
+        return Answers(answers.rows[asked], answers.probabilities[asked])
 
     def mrr(self, ranked: Ints) -> float:
         return Ranking.of(ranked, self.gold).mean_reciprocal_rank()

@@ -51,4 +51,6 @@ def test_the_papers_splits_hide_every_link_that_they_do_not_give(task):
     splits = [study.by_relation(), *study.folds(3)]
     assert [len(split.matches) for split in splits] == [18, 40, 40, 40]
     for split in splits:
-        assert sorted([*split.matches.tolist(), *split.hidden.tolist()]) == study.matches.tolist()
+        assert sorted([*split.matches.tolist(), *split.hidden.tolist()]) == sorted(
+            [*study.matches.tolist(), *study.hidden.tolist()]
+        )

@@ -1,5 +1,7 @@
 """The shapes and the typed searches are what their names say, and are measured."""
 
+from dataclasses import replace
+
 import pytest
 
 from benchmarks import shapes, typed
@@ -39,6 +41,9 @@ def test_the_index_never_sees_a_document_whose_title_is_typed(task):
     assert len(searches.texts) == searches.pool.sum() == len(task.asked)
     index = searches.task.index()
     assert index.sources["ko"] == len(task.queries) - len(task.asked)
-    hits = index.match("ko", queries=searches.texts[::-1] * 2, filter="pool=test")
-    assert hits.queries == searches.texts[::-1] * 2
-    assert {hit.target for hit in hits} <= set(searches.answers)
+    once, twice = (
+        replace(searches, texts=texts).ask(index, filter="pool=test").rows
+        for texts in (searches.texts, [f"{text} " for text in searches.texts[::-1]] + searches.texts)
+    )
+    assert twice.tolist() == once[::-1].tolist() + once.tolist()
+    assert searches.pool[once[once >= 0]].all()

@@ -1,6 +1,5 @@
 """Row by row work on sparse matrices. No row's result depends on another row."""
 
-from copy import copy
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -20,7 +19,8 @@ def csr(values: np.ndarray, columns: Ints, starts: Ints, shape: tuple[int, int])
     """The matrix of arrays known to be right. SciPy's checks take 25 µs, and one search makes dozens."""
     if shape[0] > _FEW_ROWS:
         return csr_array((values, columns, starts), shape=shape)
-    matrix = copy(_empty(shape))
+    matrix = object.__new__(csr_array)
+    matrix.__dict__.update(vars(_empty(shape)))
     matrix.data, matrix.indices, matrix.indptr = values, columns, starts.astype(columns.dtype, copy=False)
     return matrix
 
@@ -48,10 +48,8 @@ def with_values(matrix: Sparse, values: np.ndarray) -> Sparse:
 
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view that numba types like a mapped file, so that one compiled kernel serves both."""
-    if not array.flags.writeable and array.flags.c_contiguous:
-        return array
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(False)
     return view
 
 

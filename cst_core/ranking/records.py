@@ -29,6 +29,9 @@ TITLE_SUBWORDS = "title subwords"
 VOCABULARY_OF = {TITLE: WORDS, LEAD: WORDS, TITLE_SUBWORDS: SUBWORDS}
 """Views that number their terms as another does."""
 
+TEXTUAL = "text", "category"
+"""The kinds of column that are compared by their terms."""
+
 TERMS = 2**31 - 1
 """The columns of every view. The sample's terms come first, and any other term hashes into the rest."""
 
@@ -64,7 +67,7 @@ class ColumnPair:
     """Two columns, one in each source, that say the same thing of a record."""
 
     names: tuple[str, str]
-    kind: str  # text, number or date
+    kind: str  # number, date, text, or category: a text with few values, which finds no candidate
 
 
 @dataclass(frozen=True)

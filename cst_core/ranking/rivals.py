@@ -25,13 +25,25 @@ class Claims:
     @classmethod
     def of(cls, rows: Ints, log_odds: Floats, targets: int) -> "Claims":
         """`log_odds`, [queries, k], compare each pair with the query's having no partner; pads are -inf."""
-        odds = np.exp(np.minimum(log_odds, _WIDEST_ODDS)).astype(np.float32)
-        claimants, largest, rest = _propagate(np.maximum(rows, 0), odds, targets)
+        _, claimants, largest, rest = _propagate(np.maximum(rows, 0), _odds(log_odds), targets)
         return cls(claimants, largest.astype(np.float32), rest.astype(np.float32))
 
     def against(self, queries: Ints, rows: Ints) -> Floats:
-        """log(1 + the rivals' claims) on each listed target, [queries, k]."""
+        """log(1 + the rivals' claims) on each listed target, [queries, k].
+
+        Only the strongest claimant's own claim is known, and left out. Another's adds log 2 at most.
+        """
         return np.log(self.rest[rows] + self.largest[rows] * (self.claimants[rows] != queries[:, None]))
+
+
+def exclusive_marginals(rows: Ints, log_odds: np.ndarray) -> Floats:
+    """[queries, k]: each pair's chance, under the rule that no query and no target has two partners."""
+    claims, _, largest, rest = _propagate(np.maximum(rows, 0), _odds(log_odds), rows.max(initial=0) + 1)
+    return claims / (largest[rows] + rest[rows])
+
+
+def _odds(log_odds: np.ndarray) -> Floats:
+    return np.exp(np.minimum(log_odds, _WIDEST_ODDS)).astype(np.float32)
 
 
 def exclusive_chances(log_odds: Floats) -> Floats:
@@ -42,7 +54,7 @@ def exclusive_chances(log_odds: Floats) -> Floats:
 
 
 @kernel
-def _propagate(rows: Ints, odds: Floats, targets: int) -> tuple[Ints, np.ndarray, np.ndarray]:
+def _propagate(rows: Ints, odds: Floats, targets: int) -> tuple[Floats, Ints, np.ndarray, np.ndarray]:
     """claim_qt = o_qt / (1 + Σ_{t'≠t} o_qt' / r_qt'), where r_qt = 1 + Σ_{q'≠q} claim_q't."""
     claims, worth = np.zeros_like(odds), np.empty(rows.shape[1])
     claimants, largest, rest = np.full(targets, -1, np.int32), np.zeros(targets), np.ones(targets)
@@ -63,7 +75,7 @@ def _propagate(rows: Ints, odds: Floats, targets: int) -> tuple[Ints, np.ndarray
                 rest[target] += min(largest[target], claims[query, place])
                 if claims[query, place] > largest[target]:
                     claimants[target], largest[target] = query, claims[query, place]
-    return claimants, largest, rest
+    return claims, claimants, largest, rest
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from cst_core.arrays import Floats, Ints, Mask
 from cst_core.logistic import fit_logistic, fit_softmax, logistic
 from cst_core.ranking.graph import CITED_ALIKE, CITES_ALIKE, Graph, Known
-from cst_core.ranking.rivals import Claims, exclusive_chances
+from cst_core.ranking.rivals import exclusive_marginals
 from cst_core.sparse import matrix_of
 from cst_core.structure.assignment import open_pairs
 
@@ -60,12 +60,6 @@ def factor_graph(
             np.float32
         )
     return np.where(right, np.float32(1), marginals)
-
-
-def exclusive_marginals(rows: Ints, log_odds: np.ndarray) -> Floats:
-    """Under the rule that no query and no target has two partners."""
-    claims = Claims.of(rows, log_odds, rows.max(initial=0) + 1)
-    return exclusive_chances(np.minimum(log_odds, 40) - claims.against(np.arange(len(rows)), rows))
 
 
 def _fit_pairs(features: Floats, right: Mask, choices: Mask) -> np.ndarray:

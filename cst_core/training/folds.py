@@ -1,6 +1,6 @@
 """Cross-validation: a fold hides some links, learns the signals from the rest, and runs the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -13,7 +13,7 @@ from cst_core.ranking.graph import Known, facing
 from cst_core.ranking.model import PairModel, encode, indexed
 from cst_core.ranking.pipeline import DEPTH, Pipeline, Side
 from cst_core.ranking.precompute import HEAD, best_first, list_candidates, settle
-from cst_core.ranking.records import Sample
+from cst_core.ranking.records import Records, Sample
 from cst_core.ranking.scorer import Query
 from cst_core.ranking.signals import SIGNALS
 from cst_core.ranking.signals.likelihood import QueryLikelihood
@@ -85,11 +85,15 @@ def pipeline_over(
 
 
 def with_translations(
-    signals: Sequence[Signal], sample: Sample, pairs: Ints, sides: Sequence[int], workers: Workers
+    signals: Sequence[Signal],
+    sample: Sample,
+    pairs: Ints,
+    asked: Mapping[int, Sequence[Records] | None],
+    workers: Workers,
 ) -> tuple[Signal, ...]:
     """Only typed queries need them, and they change no document's vectors."""
     return tuple(
-        each.translating(sample, pairs, sides, workers) if isinstance(each, QueryLikelihood) else each
+        each.translating(sample, pairs, asked, workers) if isinstance(each, QueryLikelihood) else each
         for each in signals
     )
 

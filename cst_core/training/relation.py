@@ -5,13 +5,13 @@ Both are read from a ranking that no link has shaped, since links are seldom a r
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from cst_core.arrays import Ints
 from cst_core.corpus import WORDS
 from cst_core.logistic import logistic
-from cst_core.ranking.graph import Known
 from cst_core.ranking.pipeline import Pipeline
 from cst_core.ranking.precompute import list_candidates
 from cst_core.ranking.records import Sample
@@ -25,12 +25,12 @@ _DOUBT = 10  # added to the cases that a share is taken of
 
 # Where a target has one partner at most, few linked ones have more, and few clear matches are contested.
 _MOST_SHARED, _MOST_CONTESTED, _STEEPNESS = 0.15, 0.07, 100
-_USUALLY, _LENIENCE = 0.75, 4.0
+_USUALLY, _NEARLY_ALWAYS, _LENIENCE = 0.75, 0.9, 4.0
+_RULED_OUT = 0.01
 _CLEAR_SHARE, _FEWEST_CLEAR = 0.1, 30
 
 _UNLIKE, _ALIKE = 0.15, 0.35  # other queries' leaning to the linked targets, over the linked queries'
 _SLIGHT = 0.1
-DEBUG = {}
 
 
 class TooLittleShared(ValueError):
@@ -39,21 +39,20 @@ class TooLittleShared(ValueError):
 
 @dataclass(frozen=True)
 class Baseline:
-    """One side's best two hits, by the signals that learn nothing."""
+    """One side's hits by the signals that learn nothing. They are only sought if the links leave doubt."""
 
-    rows: Ints
-    top: Top
-    known: Known  # all the links
+    pipeline: Pipeline  # with all the links known
+    workers: Workers
 
-    @classmethod
-    def of(cls, pipeline: Pipeline, workers: Workers) -> "Baseline":
-        rows = np.flatnonzero(pipeline.queries.eligible).astype(np.int32)
+    @cached_property
+    def _hits(self) -> tuple[Ints, Top]:
+        """Queries, and their best two. Copies of one document count once."""
+        rows = np.flatnonzero(self.pipeline.queries.eligible).astype(np.int32)
         rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_QUERIES])
-        top = list_candidates(pipeline, rows, _DEPTH, workers).best(2)
-        # Copies of one document count once.
+        top = list_candidates(self.pipeline, rows, _DEPTH, self.workers).best(2)
         kept = np.unique(np.column_stack([top.rows, top.scores]), axis=0, return_index=True)[1]
         kept = np.sort(kept[top.rows[kept, 1] >= 0])
-        return cls(rows[kept], top[kept], pipeline.known)
+        return rows[kept], top[kept]
 
     def exclusivity(self, found: float) -> float:
         """How certain it is that a target has one partner at most. Both the links and the documents must say so.
@@ -61,26 +60,25 @@ class Baseline:
         Links that name one example each look one-to-one whatever the data are. But then the clearest matches
         are contested. That is forgiven as far as held-out targets have nearly always `found` their partner first.
         """
-        partners = self.known.partners
+        partners = self.pipeline.known.partners
         shared = np.sum(partners > 1) / (np.sum(partners > 0) + _DOUBT)
-        tolerated = _MOST_CONTESTED + _LENIENCE * max(found - _USUALLY, 0)
-        DEBUG[len(partners)] = np.round([shared, found, self._contested()], 2).tolist()
-        return float(
-            logistic(_STEEPNESS * np.array([_MOST_SHARED - shared, tolerated - self._contested()])).prod()
-        )
+        certainty = logistic(_STEEPNESS * (_MOST_SHARED - shared))
+        if certainty > _RULED_OUT and found < _NEARLY_ALWAYS:
+            tolerated = _MOST_CONTESTED + _LENIENCE * max(found - _USUALLY, 0)
+            certainty *= logistic(_STEEPNESS * np.float64(tolerated - self._contested()))
+        return float(certainty)
 
     def _contested(self) -> float:
         """Of the targets with the clearest claimants, the share that a second query wants nearly as much."""
-        top = self.top[np.lexsort((-self.top.scores[:, 0], self.top.rows[:, 0]))]
+        _, top = self._hits
+        top = top[np.lexsort((-top.scores[:, 0], top.rows[:, 0]))]
         targets, scores, leads = top.rows[:, 0], top.scores[:, 0], top.scores[:, 0] - top.scores[:, 1]
         owners = np.flatnonzero(np.diff(targets, prepend=-1))
-        clear = owners[
-            np.argsort(-leads[owners], kind="stable")[: max(int(_CLEAR_SHARE * len(owners)), _FEWEST_CLEAR)]
-        ]
-        second = np.where(
-            np.append(targets, -1)[clear + 1] == targets[clear], np.append(scores, 0)[clear + 1], -np.inf
-        )
-        return float(np.sum(scores[clear] - second < leads[clear] / 2) / (len(clear) + _DOUBT))
+        count = max(int(_CLEAR_SHARE * len(owners)), _FEWEST_CLEAR)
+        clear = owners[np.argsort(-leads[owners], kind="stable")[:count]]
+        rivalled = np.append(targets, -1)[clear + 1] == targets[clear]
+        close = scores[clear] - np.append(scores, 0)[clear + 1] < leads[clear] / 2
+        return float(np.sum(rivalled & close) / (len(clear) + _DOUBT))
 
     def transfer(self) -> float:
         """From 0 to 1: how far what links teach about targets holds for the queries that have none.
@@ -88,45 +86,38 @@ class Baseline:
         Linked queries lean to targets that have other links. If the rest do not, the links were gathered from
         one subject, or target by target, and what is learned from them would only draw every query there.
         """
-        known, best = self.known, self.top.rows[:, :1]
-        others = known.partners[best[:, 0]] - (known.labels(self.rows, best)[:, 0] > 0)
-        leanings, linked = np.log1p(others) - np.log1p(known.partners).mean(), known.linked[self.rows]
-        labelled = np.log(
-            known.partners[known.matches.indices]
-        )  # the links' own leaning, each without itself
+        known = self.pipeline.known
+        usual = np.log1p(known.partners).mean()
         if (
-            min(linked.sum(), (~linked).sum()) < _DOUBT
-            or labelled.mean() < np.log1p(known.partners).mean() + _SLIGHT
+            known.linked.sum() < _DOUBT
+            or np.log(known.partners[known.matches.indices]).mean() < usual + _SLIGHT
         ):
-            return 1.0
-        strong = self.top.scores[:, 0] >= np.quantile(
-            self.top.scores[linked, 0], 0.25
-        )  # the weak may have no partner
+            return 1.0  # the links themselves lean nowhere
+        rows, top = self._hits
+        others = known.partners[top.rows[:, 0]] - (known.labels(rows, top.rows[:, :1])[:, 0] > 0)
+        leanings, linked = np.log1p(others) - usual, known.linked[rows]
+        # Weaker hits than most linked queries' may be those of queries without a partner.
+        strong = top.scores[:, 0] >= np.quantile(top.scores[linked, 0] if linked.any() else np.inf, 0.25)
         ours, rest = leanings[linked & strong], leanings[~linked & strong]
-        DEBUG["t", len(known.linked)] = np.round(
-            [rest.mean(), ours.mean(), ours.std() / len(ours) ** 0.5], 2
-        ).tolist()
-        if len(rest) < _DOUBT:
+        if min(2 * len(ours), len(rest)) < _DOUBT:
             return 1.0
-        error = np.hypot(ours.std() / len(ours) ** 0.5, rest.std() / len(rest) ** 0.5)
-        return float(
-            np.interp(
-                (rest.mean() + error / 2) / max(ours.mean(), 2 * error, _SLIGHT), (_UNLIKE, _ALIKE), (0, 1)
-            )
-        )
+        error = np.sqrt(ours.var() / len(ours) + rest.var() / len(rest))
+        ratio = (rest.mean() + error / 2) / max(ours.mean(), 2 * error, _SLIGHT)
+        return float(np.interp(ratio, (_UNLIKE, _ALIKE), (0, 1)))
 
 
-def inferred_relation(baselines: Sequence[Baseline], found: Sequence[float] | None) -> tuple[float, float]:
-    """Per side, how certain it is that a document has one partner at most. `found` is how often its best hit is right.
+def inferred_relation(baselines: Sequence[Baseline], found: Sequence[float]) -> tuple[float, float]:
+    """Per side, how certain it is that a document has one partner at most.
 
-    Where one side has many partners, further ones on the other side hide easily. Links must then vouch for it.
+    `found` is how often each side's held-out best hits are right, if there are links. Where one side has many
+    partners, further ones on the other side hide easily, so then the links must vouch for it.
     """
-    first, second = (baselines[1 - side].exclusivity(found[side] if found else 0) for side in (0, 1))
-    if not found:
-        return first, second
-    return first * (1 if found[0] > _USUALLY else max(second, _UNLIKE)), second * (
-        1 if found[1] > _USUALLY else max(first, _UNLIKE)
+    alone = [baselines[1 - side].exclusivity(found[side] if found else 0) for side in (0, 1)]
+    first, second = (
+        alone[side] * (max(alone[1 - side], _RULED_OUT) if found and found[side] < _USUALLY else 1)
+        for side in (0, 1)
     )
+    return first, second
 
 
 def require_shared_words(sample: Sample) -> None:

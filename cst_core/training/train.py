@@ -32,7 +32,7 @@ _ROUNDS = 4
 _GROWTH = 0.05  # fewer new pairs than this share of the old cannot change the signals
 _ENOUGH_PAIRS = 10_000
 _PAIRS_FOR_HALF_TRUST = 400
-_MOST_RIVALS = 15_000
+_MOST_RIVALS = 8000  # twice as many where links of their own make each matter to the others
 _SURE = 0.8
 _FEW_LINKS, _HARDLY_ANY, _BOLDNESS = 100, 0.96, 5
 _SIDES = (0, 1)
@@ -78,11 +78,10 @@ class _Trainer:
         fixed = encode_sample(sample, None)
         naive = self._defaults([each.signal for each in fixed], taught=False)
         self.baselines = [
-            Baseline.of(pipeline_over(sample, fixed, naive, side, self.known[side]), sample.workers)
+            Baseline(pipeline_over(sample, fixed, naive, side, self.known[side]), sample.workers)
             for side in _SIDES
         ]
-        self.transfer = [baseline.transfer() for baseline in self.baselines]
-        self._infer_relation(None)
+        self._infer_relation([1, 1] if len(links.matches) else [])  # until a fold has tried the links
 
     @property
     def pairs(self) -> Ints:
@@ -92,7 +91,7 @@ class _Trainer:
         """It runs in both directions, which shows the pairs that are sure."""
         runs = self.run(fold, _SIDES)
         if not self.model:  # later, what it taught itself would only confirm it
-            self._infer_relation([run.best_hits_right for run in runs] if runs[0].tested else None)
+            self._infer_relation([run.best_hits_right for run in runs] if runs[0].tested else [])
         runs = self.fit(runs)
         self.inferred = self._sure_pairs(*runs)
         return runs
@@ -100,11 +99,9 @@ class _Trainer:
     def run(self, fold: Fold, sides: Sequence[int]) -> list[FoldRun]:
         sample, pairs = self.sample, np.vstack([fold.links.matches, self.inferred])
         encoded = encode_sample(sample, pairs)
-        enough = (
-            len(self.links.matches) >= _PAIRS_FOR_HALF_TRUST
-        )  # to have fitted better weights than the defaults
+        enough = len(self.links.matches) >= _PAIRS_FOR_HALF_TRUST
         model = self.model if self.model and enough else self._defaults([each.signal for each in encoded])
-        rivals = _MOST_RIVALS if max(self.exclusive) > 0.1 else 0
+        rivals = _MOST_RIVALS * (1 + self.known[0].has_graphs) * (max(self.exclusive) > 0.1)
         return [
             FoldRun.of(sample, fold, pairs, encoded, model, side, rivals, sample.workers) for side in sides
         ]
@@ -148,7 +145,9 @@ class _Trainer:
             for each in encode_sample(sample, self.pairs)
             if each.signal.searched or used & {*each.signal.features}
         ]
-        signals = with_translations([each.signal for each in encoded], sample, self.pairs, _SIDES, workers)
+        signals = with_translations(
+            [each.signal for each in encoded], sample, self.pairs, dict.fromkeys(_SIDES), workers
+        )
 
         def quality(side: int) -> Heldout:
             gold = pair_matrix(facing(side, given.matches), self.known[side].matches.shape)
@@ -160,8 +159,11 @@ class _Trainer:
             replace(model, signals=signals), vectors, self.inferred, (first, second), min(self.transfer) > 0.5
         )
 
-    def _infer_relation(self, found: Sequence[float] | None) -> None:
+    def _infer_relation(self, found: Sequence[float]) -> None:
         self.exclusive = self.relation or inferred_relation(self.baselines, found)
+        self.transfer = [
+            1.0 if self.exclusive[1 - side] > 0.5 else self.baselines[side].transfer() for side in _SIDES
+        ]
 
     def _caveat(self, side: int) -> str:
         if self.transfer[side] < 0.9:

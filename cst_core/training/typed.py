@@ -15,7 +15,7 @@ from cst_core.training.examples import Examples, fit_weights
 from cst_core.training.folds import FoldRun, with_translations
 from cst_core.workers import ONE_THREAD
 
-_MOST_DOCUMENTS = 600
+_MOST_DOCUMENTS = 400
 _LEAST_WORDS = 0.3  # this weight alone finds a word that training never saw
 
 # Words cut from a document are sure to be in it, as typed ones are not. So these queries cannot tell what a
@@ -29,9 +29,12 @@ def fit_typed(runs: Sequence[FoldRun], sample: Sample, direction: Direction, exc
     for run in runs:
         if run.tested and 2 * wanted > _MOST_DOCUMENTS:
             rows, model = run.rows[: run.tested][:: run.tested // wanted + 1], run.pipeline.model
-            signals = with_translations(model.signals, sample, run.pairs, [run.pipeline.side], ONE_THREAD)
+            side, made = run.pipeline.side, sample.typed[run.pipeline.side](rows)
+            signals = with_translations(
+                model.signals, sample, run.pairs, {side: [each.records for each in made.values()]}, ONE_THREAD
+            )
             pipeline = replace(run.pipeline, model=replace(model, signals=signals))
-            for kind, typed in sample.typed[pipeline.side](rows).items():
+            for kind, typed in made.items():
                 query = pipeline.by_content(typed.records, kind)
                 top = pipeline.retrieve(query, DEPTH)
                 parts[kind].append(

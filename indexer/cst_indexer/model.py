@@ -12,7 +12,7 @@ from scipy import sparse
 from cst_core.arrays import Floats, Ints, Mask, Sparse
 from cst_core.corpus import WORDS
 from cst_core.ranking.model import Heldout, PairModel, encode
-from cst_core.ranking.records import STEMS, ColumnPair, Records
+from cst_core.ranking.records import STEMS, TEXTUAL, ColumnPair, Records
 from cst_core.ranking.scorer import DOCUMENT, kinds_of
 from cst_core.ranking.signals.encoder import ENCODED
 from cst_core.retrieval.segments import take
@@ -93,7 +93,7 @@ class Batch:
     ) -> "Batch":
         """`evidence` has each column's kind. A column that the source lacks is missing in every record."""
         held = [name for name in evidence if name in source.fields]
-        numbers = {name: source.numbers(name)[rows] for name in held if evidence[name] != "text"}
+        numbers = {name: source.numbers(name)[rows] for name in held if evidence[name] not in TEXTUAL}
         return cls(
             {name: source.values(name, rows) for name in ("title", "text", *held)}, numbers, embeddings or {}
         )
@@ -151,9 +151,9 @@ class Batch:
         fields = {
             name: [*map(text_of_cell, self.cells[name][rows])] if name in self.cells else [""] * len(texts)
             for name, kind in evidence.items()
-            if kind == "text"
+            if kind in TEXTUAL
         }
-        return Texts(titles, texts, fields, dictionary)
+        return Texts(titles, texts, fields, [name for name in fields if evidence[name] == "text"], dictionary)
 
     def records(
         self, evidence: Mapping[str, str], vocabulary: Vocabulary, counts: Mapping[str, Sparse] | None = None
@@ -168,7 +168,7 @@ class Batch:
         numbers = {
             name: self.numbers.get(name, np.full(len(self), np.nan))
             for name, kind in evidence.items()
-            if kind != "text"
+            if kind not in TEXTUAL
         }
         return Records(
             len(self),

@@ -9,7 +9,7 @@ import numpy as np
 
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.kernel import kernel
-from cst_core.ranking.records import Records, Sample, column_view
+from cst_core.ranking.records import TEXTUAL, Records, Sample, column_view
 from cst_core.ranking.signals.signal import Context, Features, Signal, TermPair
 from cst_core.retrieval.vectors import LEVELS, Vectors, quantised
 from cst_core.sparse import Parts, lower_bound, parts, with_values
@@ -60,7 +60,7 @@ class Conflicts(Signal):
             task("title's words", "words", titles, records, 0, 0, 0, 0.3, 0, 0, 0),
         ]
         for column in sample.columns:
-            if column.kind == "text":
+            if column.kind in TEXTUAL:
                 name = " / ".join(dict.fromkeys(column.names))
                 tasks += [
                     task(
@@ -88,7 +88,11 @@ class Conflicts(Signal):
     def defaults(self, context: Context) -> dict[str, float]:
         """Names are inflected and reworded, so that a title's word is lacking says little of them."""
         trust = 1 - context.brevity * (self.own[0] == column_view("title", "words"))
-        return {} if context.typed else {name: trust * prior for name, prior in zip(self.features, self.priors, strict=True)}
+        return (
+            {}
+            if context.typed
+            else {name: trust * prior for name, prior in zip(self.features, self.priors, strict=True)}
+        )
 
     @property
     def features(self) -> list[str]:

@@ -39,17 +39,17 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "shared words": Recipe(WORDS, 120, 11, 0.2, 0),
-    "shared codes": Recipe(views.CODES, 20, 2, 2, 2),
-    "shared opening": Recipe(views.OPENING, 25, 5, 9, 1),
-    "shared head": Recipe(views.HEAD, 12, 2, 4, 1),
+    "shared codes": Recipe(views.CODES, 20, 2, 2, 0),
+    "shared opening": Recipe(views.OPENING, 25, 5, 9, 2),
+    "shared head": Recipe(views.HEAD, 12, 2, 4, 0),
     "shared phrases": Recipe(views.PHRASES, 30, 2, 0.2, 2),
-    "shared title": Recipe(views.TITLE, 16, 1, 0.2, 2),
+    "shared title": Recipe(views.TITLE, 16, 1, 0.2, 0),
     "title spelling": Recipe(views.TITLE_SPELLING, 80, 2, 12, 4),
     "title sound": Recipe(views.TITLE_SOUND, 40, 2, 1.5, 3),
     "lead spelling": Recipe(views.LEAD_SPELLING, 80, 6, 2, 0),
     "lexicon": Recipe(views.STEMS, 80, 18, 3, 0),
-    "opening lexicon": Recipe(views.OPENING, 30, 7, 3, 1),
-    "head lexicon": Recipe(views.HEAD, 20, 2, 2, 2),
+    "opening lexicon": Recipe(views.OPENING, 30, 7, 3, 3),
+    "head lexicon": Recipe(views.HEAD, 20, 2, 2, 0),
     "phrase lexicon": Recipe(views.PHRASES, 30, 2, 2, 0),
     "spelling lexicon": Recipe(views.TITLE_SPELLING, 40, 2, 4, 4),
 }

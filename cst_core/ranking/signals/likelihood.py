@@ -84,8 +84,13 @@ class QueryLikelihood(Signal):
         nothing = dict.fromkeys(_FEATURES, Sparse((1, 1), dtype=np.float32))
         return cls((usage.rarity(0), usage.rarity(1)), np.maximum(*means), (nothing, nothing))
 
-    def translating(self, sample: Sample, pairs: Ints, sides: Sequence[int], workers: Workers) -> Self:
-        """With the translations that these pairs teach, for queries from these sides. Titles are further pairs."""
+    def translating(
+        self, sample: Sample, pairs: Ints, asked: Mapping[int, Sequence[Records] | None], workers: Workers
+    ) -> Self:
+        """With the translations that these pairs, and their titles as further pairs, teach.
+
+        `asked` has the sides that need them, each with the queries whose terms will do, or None for all terms.
+        """
         pairs = pairs[:: len(pairs) // _MOST_PAIRS + 1]
 
         def table(job: tuple[int, str]) -> Sparse:
@@ -97,12 +102,16 @@ class QueryLikelihood(Signal):
             }
             held = sparse.vstack(_texts_and_titles(counts, view, rarity), "csr")
             held.resize(held.shape[0], len(rarity))
+            if queries := asked[side]:
+                needed = np.zeros(len(rarity), np.float32)
+                needed.put(np.concatenate([each.counts[view].indices for each in queries]), 1, mode="clip")
+                held = strongest(held, len(rarity), needed[held.indices])
             partners = sparse.vstack(
                 [each[pairs[:, 1 - side]] for each in _examples(sample, 1 - side)[:2]], "csr"
             )
             return translations(held, partners) * np.float32(_TRANSLATED)
 
-        jobs = [(side, view) for view in _FEATURES for side in sides]
+        jobs = [(side, view) for view in _FEATURES for side in asked]
         learned = dict(zip(jobs, workers.map(table, jobs), strict=True))
         first, second = (
             {view: learned.get((side, view), self.tables[side][view]) for view in _FEATURES}

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from cst_core.arrays import Ints
-from cst_core.ranking.records import ColumnPair, Records, Sample
+from cst_core.ranking.records import TEXTUAL, ColumnPair, Records, Sample
 from cst_core.ranking.signals.signal import Context, Features, Signal
 from cst_core.retrieval.vectors import Vectors
 
@@ -24,7 +24,9 @@ class Quantities(Signal):
 
     @classmethod
     def fit(cls, sample: Sample, pairs: Ints) -> list[Callable[[], Self]]:
-        return [partial(cls._of, sample, columns) for columns in sample.columns if columns.kind != "text"]
+        return [
+            partial(cls._of, sample, columns) for columns in sample.columns if columns.kind not in TEXTUAL
+        ]
 
     @classmethod
     def _of(cls, sample: Sample, columns: ColumnPair) -> Self:

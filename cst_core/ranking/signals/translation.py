@@ -11,7 +11,7 @@ from cst_core.sparse import Parts, csr, largest, parts, row_lengths, row_sums
 
 _ROUNDS = 4
 _CONSIDERED, _KEPT = 47, 24  # translations of a term
-_MOST_PAIRS = 400  # of those that hold a term, so many are read
+_MOST_PAIRS = 200  # of those that hold a term, so many are read
 _SMOOTHING = 1.0  # added to each word's total, so that a word in few pairs cannot explain everything
 _LEAST_SHARE = 0.01  # of a term's occurrences, that a translation must explain
 

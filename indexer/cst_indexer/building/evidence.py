@@ -21,6 +21,7 @@ _BUCKETS = 2**20
 _CELL_CHARACTERS = 400
 _FEWEST_LINKS = 10
 _LEAST_LIKENESS = 0.3
+_MOST_CATEGORY_WORDS = 50
 _TEXTS = "title", "text"
 
 
@@ -67,9 +68,7 @@ def pair_columns(
                 f"The column {' / '.join(dict.fromkeys([ours.name, theirs.name]))} is no evidence: {doubt}."
             )
         else:
-            pairs.append(
-                ColumnPair((ours.name, theirs.name), ours.kind if ours.kind == theirs.kind else "text")
-            )
+            pairs.append(ColumnPair((ours.name, theirs.name), _kind(ours, theirs)))
     return tuple(pairs), notes
 
 
@@ -100,6 +99,13 @@ def _likeliest_pairs(
         if worth and used.isdisjoint(map(id, pair)):
             used |= {id(column) for column in pair if column.name not in _TEXTS}
             yield pair
+
+
+def _kind(ours: Column, theirs: Column) -> str:
+    if ours.kind == theirs.kind != "text":
+        return ours.kind
+    words = max(np.count_nonzero(document_frequencies(column.words)) for column in (ours, theirs))
+    return "category" if words <= min(_MOST_CATEGORY_WORDS, ours.words.shape[0] / 2) else "text"
 
 
 def _plain(name: str) -> str:

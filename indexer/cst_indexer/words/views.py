@@ -18,6 +18,7 @@ from cst_indexer.words.splitting import Words
 
 _OPENING_WORDS, _HEAD_WORDS, _PHRASE_WORDS, _SUBWORD_WORDS = 60, 12, 100, 150
 _TITLE_CHARACTERS, _LEAD_CHARACTERS, _CELL_CHARACTERS = 120, 240, 400
+_RECORD_WORDS = 60
 _SHORTEST_CODE = 4
 
 # Transliteration keeps a name's consonants, roughly, and little of its vowels.
@@ -33,6 +34,7 @@ class Texts:
     titles: Sequence[str]
     texts: Sequence[str]
     fields: Mapping[str, Sequence[str]]  # the text columns that count as evidence
+    worded: Sequence[str]  # those of them that also count as a part of the text
     dictionary: Dictionary | None
 
     def afresh(self) -> "Texts":
@@ -50,7 +52,7 @@ class Texts:
 
     @cached_property
     def wholes(self) -> list[str]:
-        rows = zip(self.titles, self.texts, *self.fields.values(), strict=True)
+        rows = zip(self.titles, self.texts, *(self.fields[name] for name in self.worded), strict=True)
         return ["\n".join(filter(None, row)) for row in rows]
 
     @cached_property
@@ -62,8 +64,12 @@ class Texts:
         return Spans.of(self.split)
 
     @cached_property
+    def parts(self) -> Words:
+        return self.split.parts()
+
+    @cached_property
     def words_and_parts(self) -> Spans:
-        return self.words + Spans.of(self.split.parts())
+        return self.words + Spans.of(self.parts)
 
     @cached_property
     def stems(self) -> Spans:
@@ -74,7 +80,7 @@ class Texts:
         """Normalised before they are cut, since an accent or a syllable may be written as several characters."""
         beginnings = (without_markup(whole[: 8 * _LEAD_CHARACTERS]).lstrip() for whole in self.wholes)
         return [
-            unicodedata.normalize("NFKC", text[: 4 * _LEAD_CHARACTERS])[:_LEAD_CHARACTERS]
+            unicodedata.normalize("NFKC", text[: 3 * _LEAD_CHARACTERS])[:_LEAD_CHARACTERS]
             for text in beginnings
         ]
 
@@ -101,18 +107,31 @@ class Texts:
             rows = zip(self.wholes, *self.fields.values(), strict=True)
             return ["\n".join(cell[:_CELL_CHARACTERS] for cell in row) for row in rows]
         if column == "title":
-            return [whole.lstrip()[:_CELL_CHARACTERS].partition("\n")[0] for whole in self.wholes]
+            return self.first_lines
         return [cell[:_CELL_CHARACTERS] for cell in (self.texts if column == "text" else self.fields[column])]
 
     def _column_words(self, column: str) -> Spans:
+        """Folded. Those of the title and the text are not split again."""
         if column not in self._columns:
-            words = Words.of(self._cells(column), self.dictionary)
-            self._columns[column] = Spans.of(words.folded()) + Spans.of(words.parts().folded())
+            if column == RECORD:
+                fields = (self._column_words(name) for name in self.fields)
+                self._columns[column] = sum(
+                    fields, _folded(self.split.first(_RECORD_WORDS), self.parts.first(_RECORD_WORDS // 2))
+                )
+            else:
+                words = (
+                    self.title_split if column == "title" else Words.of(self._cells(column), self.dictionary)
+                )
+                self._columns[column] = _folded(words, words.parts())
         return self._columns[column]
 
     @cached_property
     def _columns(self) -> dict[str, Spans]:
         return {}
+
+
+def _folded(words: Words, parts: Words) -> Spans:
+    return Spans.of(words.folded()) + Spans.of(parts.folded())
 
 
 def _subwords(words: Words) -> Spans:

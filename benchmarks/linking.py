@@ -19,8 +19,9 @@ from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.corpus import WORDS, Corpus
 from cst_core.linalg import unit_rows
 from cst_core.metrics import Decisions, Reliability
-from cst_core.sparse import inverse_frequencies, tfidf_rows, unit_length, unit_sum
+from cst_core.sparse import first_columns, inverse_frequencies, tfidf_rows, unit_length, unit_sum
 from cst_core.topics import TopicSettings, train_blda
+from cst_indexer.model import Batch
 from cst_indexer.reading import read_table
 from cst_query.linking import Link, Linker, read_mentions
 from cst_query.linking.names import as_words, unqualified
@@ -146,10 +147,12 @@ class Baselines:
         return self._accuracy((contexts @ articles.T)[self._pairs[:, 0], places])
 
     def translation(self) -> float:
-        """The context goes through the index's lexicon. A word that the targets use too also stays."""
-        lexicon = unit_sum(self.index.searcher.snapshot.model.span(0, 1).bridge.glossary.translations[0])
-        contexts = self._weigh(0, self._contexts)
-        translated, articles = unit_length(contexts @ lexicon + contexts), self._weigh(1, self._words[1])
+        """The context goes through the index's translations. A word that the targets use too also stays."""
+        pair = self.index.searcher.snapshot.model.pairs[0]
+        contexts, articles = self._weigh(0, self._contexts), self._weigh(1, self._words[1])
+        translations = pair.model.likelihood.tables[0][WORDS].copy()
+        translations.resize(contexts.shape[1], contexts.shape[1])
+        translated = unit_length(contexts @ unit_sum(translations) + contexts)
         return self._accuracy((translated[self._pairs[:, 0]] * articles[self._pairs[:, 1]]).sum(axis=1))
 
     def blda(self, topics: int, sweeps: int) -> float:
@@ -180,7 +183,8 @@ class Baselines:
         return tfidf_rows(counts, inverse_frequencies(self._words[side]))
 
     def _count(self, texts: list[str]) -> Sparse:
-        return self.index.searcher.snapshot.model.vocabulary.count([""] * len(texts), texts)[WORDS]
+        model = self.index.searcher.snapshot.model
+        return first_columns(model.records(0, Batch.typed(texts)).counts[WORDS], len(model.vocabulary.words))
 
     @cached_property
     def _pairs(self) -> Ints:

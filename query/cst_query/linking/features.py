@@ -26,7 +26,7 @@ _WINDOW = 50  # characters on each side
 _CITERS = 20
 _OTHERS = 20  # entities of a context
 _RAREST = 7.0  # the IDF of a name
-_SCORE_UNIT = 5  # of the combined score, a logit over a whole source
+_SCORE_UNIT, _COSINE_UNIT = 5, 0.25  # a score or a likelihood is a logit over a whole source
 
 
 @dataclass(frozen=True)
@@ -132,25 +132,32 @@ def _priors(base: KnowledgeBase, candidates: Candidates) -> Features:
 
 
 def _scores(entities: Entities, candidates: Candidates) -> Features:
-    """The index's scores of the name, the words around it and the whole context."""
-    passages, mentions, rows = candidates.passages, candidates.mentions, candidates.entities
-
-    def score(texts: list[str], text_rows: Ints = mentions, target_rows: Ints = rows) -> np.ndarray:
-        return entities.model.score(texts, text_rows, target_rows) / _SCORE_UNIT
-
+    """How well a candidate, and the targets that cite it, fit the name and the words around it."""
+    model, passages = entities.model, candidates.passages
+    mentions, rows = candidates.mentions, candidates.entities
     pairs, citers = strongest(entities.cited_by[rows], _CITERS).tocoo().coords
-    contexts = [passage.around() for passage in passages]
-    both = score(contexts, np.r_[mentions, mentions[pairs]], np.r_[rows, citers])
-    own, theirs = np.split(both, [len(rows)])
-    # The best citer may be the context's own translation. The candidate itself takes its place.
-    counts, best = np.bincount(pairs, minlength=len(rows)), np.full(len(rows), -np.inf)
-    np.maximum.at(best, pairs, theirs)
-    others = np.bincount(pairs, theirs, len(rows)) - np.where(counts, best, 0)
+    counts = np.bincount(pairs, minlength=len(rows))
+
+    def citers_mean(scores: Floats) -> np.ndarray:
+        """The best citer may be the context's own translation. The candidate itself takes its place."""
+        (own, theirs), best = np.split(scores, [len(rows)]), np.full(len(rows), -np.inf)
+        np.maximum.at(best, pairs, theirs)
+        return (np.bincount(pairs, theirs, len(rows)) - np.where(counts, best, 0) + own) / np.maximum(
+            counts, 1
+        )
+
+    listed = candidates.by_mention(rows, -1)
+    names = model.score([each.name for each in passages], listed)[listed >= 0]
+    _, windows = model.compare([each.around(_WINDOW) for each in passages], mentions, rows)
+    likelihoods, cosines = model.compare(
+        [each.around() for each in passages], np.r_[mentions, mentions[pairs]], np.r_[rows, citers]
+    )
     return {
-        "name score": score([passage.name for passage in passages]),
-        "window score": score([passage.around(_WINDOW) for passage in passages]),
-        "context score": own,
-        "citers' score": (others + own) / np.maximum(counts, 1),
+        "name score": names / _SCORE_UNIT,
+        "window cosine": windows / _COSINE_UNIT,
+        "context cosine": cosines[: len(rows)] / _COSINE_UNIT,
+        "citers' cosine": citers_mean(cosines) / _COSINE_UNIT,
+        "citers' likelihood": citers_mean(likelihoods) / _SCORE_UNIT,
     }
 
 

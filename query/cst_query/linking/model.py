@@ -4,7 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from cst_core.arrays import Floats, Ints, Sparse
-from cst_core.sparse import listed_columns, matrix_of, pair_matrix
+from cst_core.ranking.scorer import SENTENCE, Query, Scorer
+from cst_core.ranking.signals.latent import LATENT, LatentSpace
+from cst_core.ranking.signals.likelihood import BY_SUBWORDS, BY_WORDS, QueryLikelihood
+from cst_core.sparse import listed_columns, matrix_of, pair_matrix, values_at, with_values
 from cst_indexer.rankers import CombinedRanker
 from cst_query.search.options import Score
 from cst_query.search.queries import queries_of, typed
@@ -16,7 +19,9 @@ class IndexModel:
 
     def __init__(self, searcher: Searcher, source: str, target: str | None, score: Score) -> None:
         self._ranker = searcher.ranker(source, target, score, same="")
-        self._combined = searcher.ranker(source, target, same="")
+        combined = searcher.ranker(source, target, same="")
+        assert isinstance(combined, CombinedRanker)
+        self._combined = combined
         self.source, self.target = self._ranker.source, self._ranker.target
         self.dictionary = searcher.snapshot.model.vocabulary.dictionary
 
@@ -28,16 +33,29 @@ class IndexModel:
             scores[numbers], probabilities[numbers] = ranked.scores, ranked.probabilities
         return scores, probabilities
 
-    def score(self, texts: list[str], text_rows: Ints, target_rows: Ints) -> Floats:
-        """The combined score of typed texts with targets, [pairs]."""
-        assert isinstance(self._combined, CombinedRanker)
-        found = matrix_of(text_rows, target_rows, np.ones(len(text_rows)), (len(texts), len(self.target)))
-        rows = listed_columns(found)
+    def score(self, texts: list[str], rows: Ints) -> Floats:
+        """The combined score of each text with its listed targets, [texts, k], without a search."""
         scores = np.zeros(rows.shape, np.float32)
         for numbers, query in queries_of(self._combined, typed(texts)):
             scores[numbers] = self._combined.pipeline.score(query, rows[numbers]).scores
-        found.data = scores[rows >= 0]
-        return np.asarray(found[text_rows, target_rows]) if len(text_rows) else np.zeros(0, np.float32)
+        return scores
+
+    def compare(self, texts: list[str], text_rows: Ints, target_rows: Ints) -> tuple[Floats, Floats]:
+        """The query likelihood and the latent cosine, [pairs]. Unlike the combined score, they have one
+        scale for texts of any length and in any index."""
+        pipeline = self._combined.pipeline
+        signals = [each for each in pipeline.model.signals if isinstance(each, QueryLikelihood | LatentSpace)]
+        scorer = Scorer(signals, {}, pipeline.side, pipeline.targets.vectors)
+        records = self._combined.snapshot.model.records(self._combined.direction[0], typed(texts))
+        query = Query(SENTENCE, len(texts), lambda: scorer.encode(records))
+        pairs = pair_matrix(np.column_stack([text_rows, target_rows]), (len(texts), len(self.target)))
+        rows = listed_columns(pairs)
+        found = scorer.features(query, rows)
+
+        def of_pairs(table: Floats) -> Floats:
+            return values_at(with_values(pairs, table[rows >= 0]), text_rows, target_rows[:, None])[:, 0]
+
+        return of_pairs(found[BY_WORDS] + found[BY_SUBWORDS]), of_pairs(found.get(LATENT, 0 * rows))
 
     def search(self, texts: list[str], k: int) -> Sparse:
         """[texts, targets]: the probabilities of each text's best k hits."""

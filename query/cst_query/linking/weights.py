@@ -28,13 +28,15 @@ DEFAULTS = Path(__file__).with_name("weights.json")
 WHICH = {
     **dict.fromkeys(("commonness", "anchors", "in-links"), 0.5),
     **dict.fromkeys(("listed exactly", "title", "title, unqualified"), 0.7),
-    **dict.fromkeys(("name score", "window score", "context score", "citers' score"), 0.7),
+    **dict.fromkeys(("name score", "window cosine", "context cosine"), 0.5),
+    **dict.fromkeys(("citers' cosine", "citers' likelihood"), 0.5),
     **dict.fromkeys(("title in name", "title in context", "neighbours", "neighbours, by pattern"), 1.0),
     **dict.fromkeys(("alias", "listed", "similar name", "search", "search share"), 1.5),
     **dict.fromkeys(("cited by context", "cited with context", "shared categories"), 1.5),
 }
 WHETHER = {
-    **dict.fromkeys(("commonness", "anchors", "window score", "citers' score"), 0.2),
+    **dict.fromkeys(("anchors", "window cosine", "citers' cosine", "citers' likelihood"), 0.3),
+    **dict.fromkeys(("commonness", "neighbours, by pattern"), 0.5),
     **dict.fromkeys(("similar name", "search", "neighbours", "cited by context"), 0.5),
     **dict.fromkeys(("NIL anchors", "NIL aliases", "NIL titles"), 0.5),
     # Anchors may all be of ambiguous names, and must not teach that a plain title means nothing.

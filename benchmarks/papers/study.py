@@ -148,7 +148,7 @@ def corpora_of(sides: list[Side], text: bool = True) -> list[Corpus]:
 
     def batch(documents: list[Document]) -> Texts:
         titles, texts = [each["title"] for each in documents], [each["text"] * text for each in documents]
-        return Texts(titles, texts, {}, dictionary)
+        return Texts(titles, texts, {}, (), dictionary)
 
     batches = [[batch(side.documents[part]) for part in blocks(len(side), _BLOCK)] for side in sides]
     vocabulary, counts = Vocabulary.learn(batches, [[*VIEWS]] * len(sides), WORKERS)

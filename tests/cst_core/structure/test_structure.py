@@ -8,7 +8,7 @@ from cst_core.corpus import Links, no_pairs
 from cst_core.ranking.graph import LINKED_ALIKE, Graph, Known, undirected
 from cst_core.structure import assign, factor_graph, walk
 from cst_core.structure.assignment import LEAST_ALONE
-from cst_core.structure.factors import exclusive_marginals
+from cst_core.ranking.rivals import exclusive_marginals
 from cst_core.structure.random_walk import RESTART, transitions
 from cst_core.workers import Workers
 
@@ -89,7 +89,6 @@ def test_without_links_or_known_matches_the_score_stands(one_to_one):
     assert marginals.ravel() == pytest.approx([0.75, 0])
 
 
-@pytest.mark.xfail(reason="`Claims.against` counts a weaker claim among its own rivals")
 def test_rivals_share_one_target():
     # The possible worlds weigh 1 (nobody), 6 and 3.
     marginals = exclusive_marginals(np.zeros((2, 1), np.int32), np.log([[6.0], [3.0]]))

@@ -8,7 +8,7 @@ from cst_indexer.words.views import VIEWS, Texts
 
 
 def terms(text, title=""):
-    texts = Texts([title], [text], {}, None)
+    texts = Texts([title], [text], {}, (), None)
     return {
         view: [
             text_of(spans.characters[start:end]) for start, end in zip(spans.starts, spans.ends, strict=True)

@@ -52,7 +52,7 @@ def test_it_adds_two_fields_once_and_removes_them_again(company, alias, settings
             "score": pytest.approx(hit.score, abs=2e-3),
             "probability": pytest.approx(hit.probability, abs=2e-3),
         }
-        for hit in cst_search.open(company.path).search("ko", id="ko-105")
+        for hit in cst_search.open(company.path).search("ko", id="ko-105", similar=True)
     ]
     enriched = company.hits()
     assert written(company) == 0 and not company.update()["updated"]

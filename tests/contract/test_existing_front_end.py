@@ -115,7 +115,6 @@ def test_the_enriched_index(mdn):
     assert_highlighted(assert_it_works(mdn, both))
 
 
-@pytest.mark.xfail(reason="likely words that are single characters never match the cjk analyzer's pairs")
 def test_the_enriched_index_with_a_word_that_icu_lacks(mdn):
     cst_search.enrich(mdn.path)
     assert_it_works(mdn, lambda text: typed(text, "cst.likely_words"), ARRAY)

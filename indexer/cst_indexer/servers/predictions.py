@@ -1,6 +1,5 @@
 """What the model says about words and documents, in forms that a user's own index can hold."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -30,6 +29,7 @@ _LIKELY = 0.5  # the probability from which a match counts as a partner
 
 _READ = 400  # characters of a typed text
 _MOST_TYPED, _MOST_TRANSLATIONS, _MOST_TITLES = 10, 30, 5
+_MATCHING = 0.25  # of the best translation's strength, from which another one makes a document match
 _SLOPE = 0.01  # at which a translation's weight grows with t(f | e) / P(f), before it saturates
 _SUBWORDS, _TYPED, _TITLES = 0.7, 0.7, 4.0  # weights, where the best translation has 1
 
@@ -39,8 +39,8 @@ _PARTNERS_TITLE, _PARTNERS_TEXT = 4, 400  # times, and characters
 class Translations(NamedTuple):
     """Words and phrases, with their weights."""
 
-    matching: dict[str, float]  # the typed words, their translations, and the titles of probable hits
-    ranking: dict[str, float]  # the titles of other hits, which only lift a document that matches anyway
+    matching: dict[str, float]  # the typed words, their strong translations, and the titles of probable hits
+    ranking: dict[str, float]  # weak translations and other titles, which lift what matches anyway
 
 
 def translations(snapshot: Snapshot, source: int, target: int, text: str) -> Translations:
@@ -51,9 +51,9 @@ def translations(snapshot: Snapshot, source: int, target: int, text: str) -> Tra
         return Translations({}, {})
     (kind,) = batch.kinds(model.vocabulary.dictionary)
     records = model.records(source, batch.embedded(snapshot.settings.encoder, kind))
-    found = Translations(dict.fromkeys(typed[:_MOST_TYPED], _TYPED), {})
-    for word, weight in _translated(snapshot, source, target, records):
-        found.matching[word] = found.matching.get(word, 0) + weight
+    found = _translated(snapshot, source, target, records)
+    for word in typed[:_MOST_TYPED]:
+        found.matching[word] = found.matching.get(word, 0) + found.ranking.pop(word, 0) + _TYPED
     best = ranker.rank(ranker.by_content(records, kind), _MOST_TITLES)
     best = best[best.rows >= 0]
     for title, chance in zip(
@@ -65,9 +65,7 @@ def translations(snapshot: Snapshot, source: int, target: int, text: str) -> Tra
     return found
 
 
-def _translated(
-    snapshot: Snapshot, source: int, target: int, records: Records
-) -> Iterable[tuple[str, float]]:
+def _translated(snapshot: Snapshot, source: int, target: int, records: Records) -> Translations:
     """A server weighs each word by its rarity again, so rare ones are damped here."""
     (signal, side), vocabulary = _translation_model(snapshot, source, target), snapshot.model.vocabulary
     asked = signal.encode_query(side, records)[BY_WORDS]
@@ -75,9 +73,13 @@ def _translated(
     rarity = signal.rarity[1 - side]  # the last is that of a word that no target holds
     spelt = (rarity.take(asked.weights.indices, mode="clip") < rarity[-1]) & (shares > 0)
     words, places = np.unique(asked.weights.indices[spelt], return_inverse=True)
-    weights = np.bincount(places, shares[spelt]) / np.sqrt(rarity[words])
-    best = np.argsort(-weights, kind="stable")[:_MOST_TRANSLATIONS]
-    return zip(vocabulary.spell(words[best]), (weights[best] / weights.max(initial=0)).tolist(), strict=True)
+    sums = np.bincount(places, shares[spelt])
+    weights = sums / np.sqrt(rarity[words])
+    best, found = np.argsort(-weights, kind="stable")[:_MOST_TRANSLATIONS], Translations({}, {})
+    for word, place in zip(vocabulary.spell(words[best]), best, strict=True):
+        kept = found.matching if sums[place] >= _MATCHING * sums[best].max() else found.ranking
+        kept[word] = float(weights[place] / weights.max())
+    return found
 
 
 def _translation_model(snapshot: Snapshot, source: int, target: int) -> tuple[QueryLikelihood, int]:

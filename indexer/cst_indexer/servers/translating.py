@@ -16,20 +16,19 @@ _FIELD = re.compile(r"[^\s^,][^^,]*(\^\d{1,6}(\.\d+)?)?")
 # The standard tokenizer keeps `Array.from` and `max_age` whole, so their parts would not find them.
 _COMPOUND = re.compile(r"\b\w+(?:[.']\w+)+|\b[^\W_]+(?:_+[^\W_]+)+\b", re.ASCII)
 _MOST_COMPOUNDS, _LONGEST_WORD = 5, 100
+_LEAST_WEIGHT = 0.03
 _OTHER_FIELDS = 0.3  # what they add beside the best one
 
 
-def translate(
-    snapshot: Snapshot, source: str, target: str | None, text: str, fields: Sequence[str], least: float = 0.05
-) -> Json:
-    """A document matches if it holds a typed word, or a translation with at least this weight."""
+def translate(snapshot: Snapshot, source: str, target: str | None, text: str, fields: Sequence[str]) -> Json:
+    """A document matches if it holds a typed word, or one of its strong translations."""
     fields = _checked([fields] if isinstance(fields, str) else fields)
     if len(text) > MAX_QUERY_CHARACTERS:
         raise InputError(f"The query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
     found = translations(snapshot, *snapshot.direction(source, target), text)
     compounds = dict.fromkeys([*dict.fromkeys(_COMPOUND.findall(text))][:_MOST_COMPOUNDS], 1.0)
     matching, ranking = (
-        [_phrase(word, weight, fields) for word, weight in weights.items() if weight >= least]
+        [_phrase(word, weight, fields) for word, weight in weights.items() if weight >= _LEAST_WEIGHT]
         for weights in (compounds | found.matching, found.ranking)
     )
     return (

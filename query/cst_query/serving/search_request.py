@@ -20,7 +20,6 @@ from cst_query.serving.schemas import Answer, Body
 
 _SCORED = 100  # hits that carry their own scores, unless k is larger
 _MOST_K = 500  # each is a clause, of a server's 1,024
-_SURE = 0.3  # the weight from which a translation makes a document match
 
 
 class RequestBody(Body):
@@ -55,9 +54,10 @@ def _request(searcher: Searcher, body: RequestBody) -> Json:
     matcher = Matcher(searcher, Options(body.source, body.to, max(body.k, _SCORED), body.score, body.filters))
     if not (hits := [*matcher.by_text([body.text])]) and not body.filters:
         raise InputError(f"No document has a word of the text. Try other words of {body.source}.")
-    words = translate(snapshot, body.source, body.to, body.text, ["title^2", "text"], _SURE)
+    words = translate(snapshot, body.source, body.to, body.text, ["title^2", "text"])
+    strong = words.get("bool", {}).get("must", words)
     probable = [hit.target for hit in hits if (hit.probability or 0) >= PROBABLE]
-    matching = {"bool": {"should": [words, {"terms": {"id": probable}}]}}
+    matching = {"bool": {"should": [strong, {"terms": {"id": probable}}]}}
     shift = 1 - min((hit.score for hit in hits), default=0)
     scored = [
         {"constant_score": {"filter": {"term": {"id": hit.target}}, "boost": hit.score + shift}}
@@ -73,7 +73,7 @@ def _request(searcher: Searcher, body: RequestBody) -> Json:
         "size": body.k,
         "sort": ["_score", "id"],
         "_source": ["source", "id", "title", "fields"],
-        "highlight": {"highlight_query": words, "encoder": "html", "fields": {"title": {}, "text": {}}}
+        "highlight": {"highlight_query": strong, "encoder": "html", "fields": {"title": {}, "text": {}}}
         | stores.connection.dialect.highlighting,
     }
     return {"version": snapshot.version, "index": stores.find(), "body": search, "shift": shift}

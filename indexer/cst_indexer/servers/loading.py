@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import permutations
 
 import numpy as np
 import orjson
@@ -135,9 +134,8 @@ def create(generations: Generations, snapshot: Snapshot, sharding: Sharding) -> 
 def check(connection: Connection, generation: Generation, snapshot: Snapshot, workers: Workers) -> None:
     _check_counts(connection, generation, snapshot)
     rankers = [
-        ranker_for(snapshot, score, *direction, snapshot.settings.same)
-        for pair in snapshot.model.pairs
-        for direction in permutations(pair.sources)
+        ranker_for(snapshot, score, source, target, snapshot.settings.same)
+        for source, target in snapshot.precomputed
         for score in SCORES
     ]
     workers.map(partial(_check_scores, connection, generation), rankers, "Checking")

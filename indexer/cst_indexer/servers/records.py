@@ -108,7 +108,7 @@ class ServerDocuments:
 
 def _nonzero(vectors: Dense) -> tuple[np.ndarray, list[float]]:
     """A graph refuses a zero vector, so that one gets any direction and a scale of zero."""
-    blank = ~vectors.codes.any(axis=1)
+    blank = np.count_nonzero(vectors.codes, axis=1) == 0
     return np.where(blank[:, None], np.int8(1), vectors.codes), np.where(blank, 0, vectors.scales).tolist()
 
 

@@ -22,7 +22,7 @@ def fit_softmax(
 ) -> np.ndarray:
     """The most probable weights. An example with several right choices shares one vote among them."""
     means, spreads = prior
-    usable = right.any(axis=1)
+    usable = np.count_nonzero(right, axis=1) > 0
     offered = np.isfinite(offsets) & usable[:, None]
     scaled, shifts, sizes = (
         (features[offered] * spreads).astype(np.float32),

@@ -49,7 +49,7 @@ def with_values(matrix: Sparse, values: np.ndarray) -> Sparse:
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view that numba types like a mapped file, so that one compiled kernel serves both."""
     view = np.ascontiguousarray(array).view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 
@@ -94,7 +94,7 @@ def listed_columns(matrix: Sparse) -> Ints:
 
 
 def expanded(matrix: Sparse, table: Sparse) -> Sparse:
-    """matrix @ table, except that repeated columns stay apart. Columns beyond the table share its last row."""
+    """matrix @ table, but repeated columns stay apart. Columns beyond the table share its last row."""
     return csr(*_expanded(parts(matrix), parts(table)), (matrix.shape[0], table.shape[1]))
 
 
@@ -211,7 +211,7 @@ def lower_bound(ascending: np.ndarray, value: int, low: int, high: int) -> int:
         half = size >> np.uint64(1)
         place += half * np.uint64(ascending[place + half - np.uint64(1)] < value)
         size -= half
-    return int(np.int64(place)) + (size > 0 and ascending[place] < value)
+    return int(np.int64(place) + (size > 0 and ascending[place] < value))
 
 
 def values_at(matrix: Sparse, rows: Ints, columns: Ints) -> Floats:

@@ -77,7 +77,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, scores: Floats, own: Floats, right: Mask, exclusive: float) -> "Calibration":
-        """From held-out queries' candidates, all [queries, k]. Without its right ones, a query has no partner."""
+        """From held-out queries' candidates, [queries, k]. Without its right ones, a query has no partner."""
         present = Leaders.of(scores, own)
         both = np.vstack(
             [
@@ -112,7 +112,9 @@ class Calibration:
 
     def given_a_partner(self, scores: Floats, leaders: Leaders) -> np.ndarray:
         features = leaders.pair_features(np.maximum(scores, -1000))
-        return logistic(sum(weight * values for weight, values in zip(self.pair, features, strict=True)))
+        return logistic(
+            np.asarray(sum(weight * values for weight, values in zip(self.pair, features, strict=True)))
+        )
 
     def has_a_partner(self, leaders: Leaders, absent: np.ndarray | float) -> np.ndarray:
         # Unlike BLAS, this sum is the same for a query alone and in a batch.

@@ -1,4 +1,4 @@
-"""What is worked out ahead for the documents of the index: their candidates, and what these say of each other."""
+"""What is worked out ahead for the index's documents: their candidates, and the beliefs that follow."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +13,7 @@ from cst_core.retrieval.top import Top
 
 @dataclass(frozen=True)
 class CandidateCache:
-    """Each document's best targets, with the scores of the pairs alone, which no link or other document changes."""
+    """Each document's best targets, with the scores of the pairs alone, which no link changes."""
 
     lists: Segmented[Top]  # they name targets by their numbers
     targets: Ints  # the number of each target

@@ -86,7 +86,7 @@ class Known:
         return {name: np.log1p(values).astype(np.float32) for name, values in counts.items()}
 
     def diffusions(self, likely: Sparse, rows: Ints, weights: Weights) -> Features:
-        """One step from each query's likely targets, [queries, targets]: to those that share a partner, or a link."""
+        """One step from each query's likely targets to those that share a partner with them, or a link."""
         return {
             name: np.log1p(_DIFFUSION_GAIN * _products(likely, getattr(self, steps), rows))
             for name, steps in ((CO_PARTNERS, "_co_partners"), (CITED_BY_LIKELY, "_cited"))

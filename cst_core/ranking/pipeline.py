@@ -123,7 +123,7 @@ class Pipeline:
         return ranked if query.familiar is None or query.familiar.all() else self._evident(query, ranked)
 
     def _evident(self, query: Query, ranked: Ranked) -> Ranked:
-        """A query without a known word has no best of a bad lot: a hit needs one strong feature, such as its spelling."""
+        """For a query without a known word, a hit needs one strong feature, such as its spelling."""
         strange, kept = np.flatnonzero(~query.familiar), ranked.rows >= 0  # type: ignore[operator]
         features = self.scorers[query.kind].features(self._part(query, strange), ranked.rows[strange])
         kept[strange] &= np.max([*features.values()], axis=0) >= _STRONG
@@ -175,7 +175,7 @@ class Pipeline:
         return self.scorers[query.kind].prepare(query).score(rows)
 
     def _candidates(self, query: Query, shortlist: Top, k: int, narrowed: Scope | None) -> Top:
-        """The shortlist if it has enough to choose from, or else what the store adds; and the known partners."""
+        """The shortlist, what the store adds if that has too few to choose from, and the known partners."""
         top = (
             shortlist if narrowed is None else shortlist.where(self.permits(query, shortlist.rows, narrowed))
         )
@@ -202,7 +202,7 @@ class Pipeline:
         return query[numbers] if query.rows is None else self.by_id(query.rows[numbers])
 
     def judge(self, query: Query, shortlist: Top, candidates: Top) -> Ranked:
-        """The candidates' final scores and probabilities. The shortlist says what else the query could choose."""
+        """Final scores and probabilities. The shortlist says what else the query could choose."""
         final = self.rerank(query, shortlist, shortlist)
         scores = final if candidates is shortlist else self.rerank(query, shortlist, candidates)
         leaders = self.leaders(query, shortlist, final)
@@ -235,7 +235,7 @@ class Pipeline:
         return self.direction.collection if query.kind == DOCUMENT else self.direction.weights[query.kind]
 
     def collection_features(self, query: Query, shortlist: Top, rows: Ints, weights: Weights) -> Features:
-        """What other documents and the links say of the listed targets. Only features with a weight are computed."""
+        """What other documents and the links say of the listed targets: the features with a weight."""
         if query.kind != DOCUMENT:
             return {PARTNERS_WORDS: self._partners_words(query, rows)} if weights.get(PARTNERS_WORDS) else {}
         known = self.known
@@ -272,7 +272,7 @@ class Pipeline:
         )
 
     def _partners_words(self, query: Query, rows: Ints) -> Floats:
-        """How much better than the target itself its partner, which is in the query's own words, explains the query."""
+        """What a target gains if its partner, in the query's own words, may as well explain the query."""
         beliefs = self.targets.beliefs
         partners = np.where(
             (rows >= 0) & (beliefs.chances[rows] > _LIKELY), beliefs.partners[rows], np.int32(-1)

@@ -1,4 +1,4 @@
-"""Running the pipeline ahead for a source's documents: their candidates, and the beliefs that follow from all."""
+"""Running the pipeline ahead for a source's documents: their candidates, and the beliefs about them."""
 
 from dataclasses import replace
 from functools import partial
@@ -57,7 +57,7 @@ def uses_the_graph(pipeline: Pipeline) -> bool:
 
 
 def follow_the_graph(pipeline: Pipeline, rows: Ints, top: Top, workers: Workers) -> Top:
-    """The same lists after the graph, with what is believed so far, has proposed targets and reordered them."""
+    """The lists after the graph, with what is believed so far, has added targets and reordered them."""
 
     def extend(batch: slice) -> Top:
         query = pipeline.by_id(rows[batch])
@@ -116,7 +116,7 @@ def settle(
 def precompute(
     pipelines: tuple[Pipeline, Pipeline], depth: int, workers: Workers
 ) -> list[tuple[CandidateCache, Beliefs]]:
-    """Both directions. Documents without a list get one, and enter the lists of the documents that they find."""
+    """Both directions. A document without a list gets one, and enters the lists of those that it finds."""
     caches = [pipeline.queries.cache for pipeline in pipelines]
     fresh = [np.flatnonzero(cache.lists.places < 0).astype(np.int32) for cache in caches if cache]
     done = []
@@ -177,7 +177,7 @@ def _admitted(
 def with_blocks(
     pipeline: Pipeline, codes: tuple[Ints, Ints] | tuple[None, None], workers: Workers
 ) -> Pipeline:
-    """Under other blocks than the index's own. Rivals are those that the cached lists hold within the new blocks."""
+    """Under other blocks than the index's own, with the rivals that lie within the new blocks."""
     queries, targets = (
         replace(side, blocks=each)
         for side, each in zip((pipeline.queries, pipeline.targets), codes, strict=True)

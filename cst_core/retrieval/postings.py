@@ -153,7 +153,7 @@ def by_strongest_terms(
 
 @kernel
 def _located(queries: tuple[Parts, ...], postings: tuple, query: int) -> tuple[Floats, Ints, Floats]:
-    """For each of a query's terms that some target has: its merit, its vector and postings, and its weight."""
+    """For each query term that some target has: its merit, its vector and postings, and its weight."""
     size = 0
     for firsts, _, _ in queries:
         size += firsts[query + 1] - firsts[query]

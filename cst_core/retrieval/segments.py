@@ -53,7 +53,7 @@ class Segmented(Generic[Content]):
         return np.cumsum([0, *(len(segment.numbers) for segment in self.segments)], dtype=np.int32)
 
     def locate(self, rows: Ints) -> Iterator[tuple[Content, Ints | slice, Ints]]:
-        """For each segment with some of the rows: its content, which of the rows, and where in it they are."""
+        """For each segment with some of the rows: its content, which rows, and where in it they are."""
         places = self.places[rows]
         if len(self.segments) == 1 or not len(rows):
             yield self.segments[0].content, slice(None), places

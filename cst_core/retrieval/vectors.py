@@ -125,7 +125,7 @@ def _add_sparse(queries: Parts, targets: Parts, query_rows: Ints, target_rows: I
 
 @kernel
 def hash_table(terms: Ints, start: int, stop: int) -> tuple[Ints, Ints]:
-    """Terms and their entries, in a table that stays in the cache and is so empty that most probes end at once."""
+    """Terms and their entries, in a small table that is so empty that most probes end at once."""
     size = 1
     while size < 16 * (stop - start):
         size *= 2

@@ -60,7 +60,7 @@ class Encoded:
 
 
 def encode_sample(sample: Sample, pairs: Ints | None) -> list[Encoded]:
-    """By the signals that learn nothing and, given pairs, by those that learn from them. Translations come later."""
+    """By the signals that learn nothing and, given pairs, by those that learn from them."""
 
     def encoded(learned: bool, pairs: Ints) -> list[Encoded]:
         tasks = [
@@ -107,7 +107,7 @@ def joined(encoded: Sequence[Encoded], side: int) -> Indexed:
 
 @dataclass(frozen=True)
 class FoldRun:
-    """One fold in one direction: the pipeline, and the candidates of the documents without a link in sight."""
+    """One fold in one direction: the pipeline, and the candidates of the documents that look unlinked."""
 
     pipeline: Pipeline
     pairs: Ints  # that the signals learned from

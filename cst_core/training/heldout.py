@@ -25,7 +25,7 @@ _QUERY_TERMS = 200
 
 
 def heldout(sample: Sample, runs: Sequence[FoldRun], given: Sparse, caveat: str) -> Heldout:
-    """`given`, [queries, targets], has the matches that the user gave. Those through a third source test nothing."""
+    """`given` has the matches that the user gave. Those through a third source test nothing."""
     rows = np.concatenate([run.rows[: run.tested] for run in runs])
     ranked = stack([run.pipeline.judge(run.query, run.shortlist, run.shortlist).best(DEPTH) for run in runs])
     gold = sparse.vstack(

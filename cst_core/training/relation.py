@@ -4,13 +4,13 @@ Both are read from a ranking that no link has shaped, since links are seldom a r
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from cst_core.arrays import Ints
-from cst_core.corpus import WORDS
+from cst_core.corpus import WORDS, Links
 from cst_core.logistic import logistic
 from cst_core.ranking.pipeline import Pipeline
 from cst_core.ranking.precompute import list_candidates
@@ -26,6 +26,7 @@ _DOUBT = 10  # added to the cases that a share is taken of
 # Where a target has one partner at most, few linked ones have more, and few clear matches are contested.
 _MOST_SHARED, _MOST_CONTESTED, _STEEPNESS = 0.15, 0.07, 100
 _USUALLY, _NEARLY_ALWAYS, _LENIENCE = 0.75, 0.9, 4.0
+_MOST_PARTNERS = 4
 _RULED_OUT = 0.01
 _CLEAR_SHARE, _FEWEST_CLEAR = 0.1, 30
 
@@ -55,10 +56,10 @@ class Baseline:
         return rows[kept], top[kept]
 
     def exclusivity(self, found: float) -> float:
-        """How certain it is that a target has one partner at most. Both the links and the documents must say so.
+        """How certain it is that a target has one partner at most. Links and documents must agree.
 
         Links that name one example each look one-to-one whatever the data are. But then the clearest matches
-        are contested. That is forgiven as far as held-out targets have nearly always `found` their partner first.
+        are contested. That is forgiven as far as held-out targets have `found` their partner first.
         """
         partners = self.pipeline.known.partners
         shared = np.sum(partners > 1) / (np.sum(partners > 0) + _DOUBT)
@@ -118,6 +119,16 @@ def inferred_relation(baselines: Sequence[Baseline], found: Sequence[float]) -> 
         for side in (0, 1)
     )
     return first, second
+
+
+def without_catch_alls(links: Links) -> Links:
+    """Where nearly all documents have one partner, one with many is a bin such as "Other": no example."""
+    kept = np.ones(len(links.matches), bool)
+    for rows in links.matches.T:
+        partners = np.bincount(rows)
+        if np.sum(partners > 1) < _MOST_SHARED * np.sum(partners > 0):
+            kept &= partners[rows] <= _MOST_PARTNERS
+    return replace(links, matches=links.matches[kept])
 
 
 def require_shared_words(sample: Sample) -> None:

@@ -1,4 +1,4 @@
-"""Training the model of a pair of sources: cross-validation, in rounds for as long as self-training finds more."""
+"""Training the model of a pair of sources: cross-validation, repeated while self-training finds more."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -24,12 +24,12 @@ from cst_core.training.folds import (
     with_translations,
 )
 from cst_core.training.heldout import heldout
-from cst_core.training.relation import Baseline, inferred_relation, require_shared_words
+from cst_core.training.relation import Baseline, inferred_relation, require_shared_words, without_catch_alls
 from cst_core.training.typed import fit_typed
 
 _LABEL = "Learning the combined score"
 _ROUNDS = 4
-_GROWTH = 0.05  # fewer new pairs than this share of the old cannot change the signals
+_GROWTH = 0.15  # fewer new pairs than this share of the old cannot change the signals
 _ENOUGH_PAIRS = 10_000
 _PAIRS_FOR_HALF_TRUST = 400
 _MOST_RIVALS = 8000  # twice as many where links of their own make each matter to the others
@@ -50,9 +50,10 @@ class Trained:
 
 
 def train_pair(sample: Sample, links: Links, given: Links, relation: tuple[float, float] | None) -> Trained:
-    """`links` may hold more than the user has `given`, such as pairs that share a partner in a third source."""
+    """`links` may hold more than was `given`, such as pairs that share a partner in a third source."""
     if not len(links.matches) and not sample.records[0].embeddings:
         require_shared_words(sample)
+    links = without_catch_alls(links)
     trainer, (first, *others) = _Trainer(sample, links, relation), folds_of(links, sample.seed)
     for done in range(_ROUNDS):
         sample.workers.report(_LABEL, done, _ROUNDS + 1)
@@ -110,6 +111,8 @@ class _Trainer:
         """Weights, and then probabilities. Returns the runs under the new model."""
         signals = runs[0].pipeline.model.signals
         self.model = defaults = self._defaults(signals)
+        if not any(run.tested for run in runs):
+            return runs
         naive = self._defaults(signals, taught=False)
 
         def pair_weights(side: int, own: list[FoldRun], direction: Direction) -> Direction:
@@ -198,7 +201,7 @@ class _Trainer:
         return PairModel(tuple(signals), (direction(0), direction(1)), self.exclusive)
 
     def _sure_pairs(self, forward: FoldRun, backward: FoldRun) -> Ints:
-        """Documents that are each other's best hit, and probably right. Never a linked one: some of those are hidden."""
+        """Mutual best hits that are probably right. Never a linked document: some of those are hidden."""
         ours, theirs = forward.pipeline.queries.beliefs, backward.pipeline.queries.beliefs
         first = np.flatnonzero(~self.known[0].linked & (ours.partners >= 0))
         second = ours.partners[first]

@@ -80,7 +80,7 @@ def blended(fitted: Direction, naive: Direction, share: float) -> Direction:
 
 
 def fit_pair_weights(runs: Sequence[FoldRun], defaults: Direction) -> Direction:
-    """Together with the features of the collection that follow from no score, so that each takes only its share."""
+    """Beside the collection's features that follow from no score, so that each takes only its share."""
     wanted = defaults.weights[DOCUMENT]
     plain = {
         name: weight

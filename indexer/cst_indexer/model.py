@@ -124,7 +124,7 @@ class Batch:
         )
 
     def embedded(self, encoder: str | None, kind: str) -> "Batch":
-        """With the encoder's vectors: of a document's title and of its text, or twice those of typed words."""
+        """With the encoder's vectors of a document's title and text. Typed words stand for both."""
         if not encoder:
             return self
         from cst_indexer.encoder import encode as embed

@@ -6,13 +6,12 @@ The tests that run a model need torch: `uv run --extra encoder pytest -m encoder
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import numpy as np
 import pytest
 
 import cst_search
-from cst_indexer.encoder import encode, encoding, tune
+from cst_indexer.encoder import encode, encoding
 from cst_indexer.encoder.exported import ExportedEncoder
 from cst_indexer.encoder.process import TorchProcess
 from tests.examples import LANGUAGES, documents, pairs
@@ -80,26 +79,6 @@ def test_an_export_serves_later_processes(models, monkeypatch):
     encoding._load.cache_clear()
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     assert np.array_equal(encode(name, TEXTS, "query"), vectors)
-
-
-@pytest.mark.encoder
-def test_tuning_brings_partners_together(models, tmp_path):
-    queries, passages = [letter * 12 for letter in "abcd"], [letter * 12 for letter in "wxyz"]
-    links, steps = [*zip(queries, passages, strict=True)] * 400, []
-
-    def margin(ask, tell):
-        cosines = ask @ tell.T
-        return cosines.diagonal().mean() - cosines.mean()
-
-    name = str(models / "transformer")
-    before = margin(encode(name, queries, "query"), encode(name, passages, "passage"))
-    tune(name, links, tmp_path / "tuned", lambda *step: steps.append(step))
-    with closing(TorchProcess(str(tmp_path / "tuned"))) as tuned:
-        after = margin(tuned.encode(queries, "query"), tuned.encode(passages, "passage"))
-    assert after > before + 0.01
-    assert steps[-1] == ("Tuning the encoder", 100, 100)
-    with pytest.raises(cst_search.InputError, match="exists"):
-        tune(name, links, tmp_path / "tuned")
 
 
 @pytest.mark.encoder

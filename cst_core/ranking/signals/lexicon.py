@@ -198,7 +198,7 @@ def _telling(sample: Sample, view: str, side: int) -> Sparse:
 
 @kernel
 def _weigh(counts: Parts, weights: Floats, worth: Floats, slack: float) -> tuple[Floats, Floats]:
-    """(1 + log count) · weight over √(slack + the squares that the other source can answer), and its merit."""
+    """(1 + log count) · weight / √(slack + the squares that the other side can answer), and its merit."""
     starts, entries, times = counts
     values, merits = np.empty(len(entries), np.float32), np.empty(len(entries), np.float32)
     for row in range(len(starts) - 1):

@@ -89,7 +89,7 @@ class QueryLikelihood(Signal):
     ) -> Self:
         """With the translations that these pairs, and their titles as further pairs, teach.
 
-        `asked` has the sides that need them, each with the queries whose terms will do, or None for all terms.
+        `asked` has the sides that need them, with the queries whose terms will do, or None for all.
         """
         pairs = pairs[:: len(pairs) // _MOST_PAIRS + 1]
 

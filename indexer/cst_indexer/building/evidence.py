@@ -113,7 +113,7 @@ def _plain(name: str) -> str:
 
 
 def _likeness(ours: Column, theirs: Column, matches: Ints) -> float:
-    """Up to 1: how much more linked records agree than others do or, with few links, how far the values overlap."""
+    """Up to 1: how much more linked records agree than others or, with few links, how values overlap."""
     if (ours.kind == "text") != (theirs.kind == "text") and {ours.name, theirs.name} & {*_TEXTS}:
         return 0
     if len(matches) < _FEWEST_LINKS:

@@ -251,14 +251,14 @@ class _Training:
         first, second = (self.sources[source].name for source in ends)
         exclusive = trained.model.exclusive
         relation = next(name for name, sides in RELATIONS.items() if sides == tuple(map(round, exclusive)))
-        how = (
-            "as given"
-            if self.settings.relation
-            else "inferred" + ", but not clearly" * any(0.1 < each < 0.9 for each in exclusive)
-        )
-        yield f"{first} to {second} is {relation} ({how}{'' if self.settings.relation else '; --relation overrides it'})."
+        doubt = ", but not clearly" * any(0.1 < each < 0.9 for each in exclusive)
+        how = "as given" if self.settings.relation else f"inferred{doubt}; --relation overrides it"
+        yield f"{first} to {second} is {relation} ({how})."
         if not trained.representative:
-            yield f"The links between {first} and {second} cover one part of the documents, so the ranking leans less on them. Links drawn at random teach more."
+            yield (
+                f"The links between {first} and {second} were not drawn evenly from both, so asked from one "
+                "side the ranking leans less on them, and its probabilities are low."
+            )
         paired = (" / ".join(dict.fromkeys(column.names)) for column in self.columns[ends])
         yield f"Evidence between {first} and {second}: {', '.join(['title', 'text', *paired])}."
 

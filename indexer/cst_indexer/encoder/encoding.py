@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -12,10 +12,9 @@ from threading import Lock
 import numpy as np
 
 from cst_core.arrays import Floats
-from cst_core.workers import Progress
 from cst_indexer.encoder.exported import GRAPH, ExportedEncoder, Role
 from cst_indexer.encoder.process import TorchProcess
-from cst_indexer.errors import CstError, InputError, writing
+from cst_indexer.errors import CstError
 
 _LONGEST = 1500  # characters: more than an encoder reads, and cheap to tokenise
 _EXPORT_FORMAT = 1
@@ -31,25 +30,6 @@ def encode(name: str, texts: Sequence[str], role: Role) -> Floats:
     vectors = np.zeros((len(texts), found.shape[1]), np.float32)
     vectors[rows] = found[: len(rows)]
     return vectors
-
-
-def encoded(name: str | None, titles: list[str], texts: list[str]) -> dict[str, Floats]:
-    """The encoder's block, if there is an encoder."""
-    if not name:
-        return {}
-    wholes = [f"{title}\n{text}" for title, text in zip(titles, texts, strict=True)]
-    return {"encoder": encode(name, wholes, "passage")}
-
-
-def tune(name: str, pairs: Sequence[tuple[str, str]], folder: Path, progress: Progress | None = None) -> None:
-    """Fine-tune on pairs of a query and its passage, into a new folder that `encode` takes as a name."""
-    if len(pairs) < 2:
-        raise InputError("Tuning an encoder needs at least two known links.")
-    if folder.exists():
-        raise InputError(f"{folder} exists. Name a new folder for the tuned encoder.")
-    excerpts = [[*map(_excerpt, pair)] for pair in pairs]
-    with writing(folder), _draft_of(folder) as draft, closing(TorchProcess(name)) as process:
-        process.call("tune", excerpts, draft, progress=progress and partial(progress, "Tuning the encoder"))
 
 
 def _excerpt(text: str) -> str:

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from threading import Lock
@@ -30,12 +30,12 @@ class TorchProcess:
     def encode(self, texts: Sequence[str], role: Role) -> Floats:
         return np.array(self.call("encode", texts, role), np.float32)
 
-    def call(self, method: str, *arguments: Any, progress: Callable[[int, int], None] | None = None) -> Any:
+    def call(self, method: str, *arguments: Any) -> Any:
         with self._lock:
             if self._child is None:
                 self._start()
             try:
-                return self._exchange([method, *arguments], progress)
+                return self._exchange([method, *arguments])
             except BaseException:
                 self.close()  # or the next call would read this one's answer
                 raise
@@ -55,15 +55,13 @@ class TorchProcess:
         )
         self._stop = weakref.finalize(self, _end, self._child)
 
-    def _exchange(self, request: list[Any], progress: Callable[[int, int], None] | None) -> Any:
+    def _exchange(self, request: list[Any]) -> Any:
         with suppress(OSError):  # a child that has ended may have said why
             print(json.dumps(request), file=self._child.stdin, flush=True)
         for line in self._child.stdout:
             match json.loads(line):
                 case {"result": result}:
                     return result
-                case {"progress": [done, total]} if progress:
-                    progress(done, total)
                 case {"unloadable": cause}:
                     raise InputError(f"The encoder {self._name!r} cannot be loaded: {cause}")
                 case {"errno": number, "error": cause} if number:

@@ -1,10 +1,9 @@
-"""All that needs torch: running, exporting and tuning a model. Only `TorchProcess`'s child imports this."""
+"""All that needs torch: running and exporting a model. Only `TorchProcess`'s child imports this."""
 
 import json
 import os
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +12,6 @@ import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 
-from cst_core.workers import blocks
 from cst_indexer.encoder.exported import GRAPH, PROMPTS, TOKENIZER, ExportedEncoder, Role
 
 _MOST_TOKENS = 128
@@ -27,15 +25,10 @@ _PROBES = [
 ]
 _LEAST_COSINE = 0.95  # between a probe's vectors before and after the export
 
-_BATCH, _EPOCHS, _MOST_STEPS = 32, 2, 1000
-_LEARNING_RATE = 5e-5
-_SCALE = 20  # of cosines, to make logits
-
 
 class TorchEncoder:
-    def __init__(self, name: str, progress: Callable[[int, int], None]) -> None:
+    def __init__(self, name: str) -> None:
         self._model: Any = SentenceTransformer(name, device="cpu").float().eval()
-        self._progress = progress
         if _MOST_TOKENS < (self._model.max_seq_length or 0) < np.inf:  # a static model reads any length
             self._model.max_seq_length = _MOST_TOKENS
         prompts = self._model.prompts
@@ -83,36 +76,6 @@ class TorchEncoder:
             if not cosines.min() >= _LEAST_COSINE:
                 raise ValueError(f"its export gives other vectors (cosine {cosines.min():.2f})")
 
-    def tune(self, pairs: list[tuple[str, str]], folder: str) -> None:
-        """Learn to tell each query's passage from the other passages of its batch, and the reverse."""
-        torch.manual_seed(0)
-        random, known = np.random.default_rng(0), {*map(tuple, pairs)}
-        orders = [random.permutation(len(pairs)) for _ in range(_EPOCHS)]
-        batches = [order[rows] for order in orders for rows in blocks(len(pairs), _BATCH)][:_MOST_STEPS]
-        for module in self._model.modules():
-            if isinstance(module, torch.nn.Embedding):  # most of a multilingual model, and little is gained
-                module.requires_grad_(False)
-        optimiser = torch.optim.AdamW(self._model.parameters(), _LEARNING_RATE)
-        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
-        self._model.train()
-        for done, batch in enumerate(batches, 1):
-            queries, passages = zip(*(pairs[row] for row in batch), strict=True)
-            logits = _SCALE * self._vectors([*queries], "query") @ self._vectors([*passages], "passage").T
-            linked = torch.tensor([[(query, passage) in known for passage in passages] for query in queries])
-            logits = logits.masked_fill(linked.fill_diagonal_(False), -torch.inf)  # no partner is a negative
-            loss = -(logits.log_softmax(0) + logits.log_softmax(1)).diagonal().mean()
-            loss.backward()
-            optimiser.step()
-            optimiser.zero_grad()
-            schedule.step()
-            self._progress(done, len(batches))
-        self._model.save(folder, create_model_card=False)
-
-    def _vectors(self, texts: list[str], role: Role) -> torch.Tensor:
-        task = _PROMPT_NAMES[role][0]
-        features = self._model.preprocess(texts, prompt=self._prompts[role], task=task)
-        return torch.nn.functional.normalize(self._model(features, task=task)["sentence_embedding"])
-
 
 class _Unpadded(torch.nn.Module):
     """From one text's tokens to its unit vector, through the model's own pooling and further layers."""
@@ -134,7 +97,7 @@ def _serve(name: str) -> None:
         print(json.dumps(content), file=answers, flush=True)
 
     try:
-        encoder = TorchEncoder(name, lambda *counts: answer(progress=counts))
+        encoder = TorchEncoder(name)
     except Exception as error:
         answer(unloadable=str(error))
         return

@@ -1,4 +1,4 @@
-"""The vocabulary's words that are spelt like a typed one: with accents, inflected, in a compound, or without its slip."""
+"""The vocabulary's words spelt like a typed one: with accents, inflected, in a compound, or corrected."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _LONG_WORD = re.compile(r"[^\W\d\u3040-\ud7ff]{4,40}")  # in a script of letters
 
 @dataclass(frozen=True)
 class Speller:
-    """Likeness is the runs of three letters that two words share, over mostly the typed word's number of them."""
+    """Likeness is the runs of three letters that two words share, over mostly the typed word's runs."""
 
     holders: Sparse  # [runs, listed words]
     columns: Ints  # of the listed words

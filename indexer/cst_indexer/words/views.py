@@ -77,7 +77,7 @@ class Texts:
 
     @cached_property
     def leads(self) -> list[str]:
-        """Normalised before they are cut, since an accent or a syllable may be written as several characters."""
+        """Normalised before they are cut, since an accent or a syllable may be several characters."""
         beginnings = (without_markup(whole[: 8 * _LEAD_CHARACTERS]).lstrip() for whole in self.wholes)
         return [
             unicodedata.normalize("NFKC", text[: 3 * _LEAD_CHARACTERS])[:_LEAD_CHARACTERS]

@@ -1,7 +1,7 @@
 """The numbering of terms. All sources share it, so a word spelt alike is one column.
 
-The training sample's terms have columns of their own. Any other term hashes into the two billion that are left,
-so that it matches exactly although nothing was learned about it.
+The training sample's terms have columns of their own. Any other term hashes into the two billion that are
+left, so that it matches exactly although nothing was learned about it.
 """
 
 from collections.abc import Sequence
@@ -146,7 +146,7 @@ def _first_of_each(columns: Ints, weights: np.ndarray) -> tuple[np.ndarray, Ints
 
 
 def _commonest(tallies: list[Tally], least: int) -> tuple[Keys, Ints]:
-    """The terms in at least `least` documents, or in as many more as `MOST_TERMS` demands, and where each stands."""
+    """The terms in at least `least` documents, or in more if `MOST_TERMS` demands, and their places."""
     found = np.concatenate([tally.keys for tally in tallies])
     frequencies = np.concatenate([np.bincount(t.counts.indices, minlength=len(t.keys)) for t in tallies])
     order = np.argsort(found)

@@ -6,9 +6,9 @@ from scipy.special import softmax
 
 from cst_core.corpus import Links, no_pairs
 from cst_core.ranking.graph import LINKED_ALIKE, Graph, Known, undirected
+from cst_core.ranking.rivals import exclusive_marginals
 from cst_core.structure import assign, factor_graph, walk
 from cst_core.structure.assignment import LEAST_ALONE
-from cst_core.ranking.rivals import exclusive_marginals
 from cst_core.structure.random_walk import RESTART, transitions
 from cst_core.workers import Workers
 

@@ -165,11 +165,11 @@ class Index:
         min_link_probability: float | None = None,
     ) -> "ResultList[Link]":
         """The entities of mentions, or those named in documents or a text. To ask often, keep a `linker`."""
-        from cst_query.linking import Link, Texts, read_mentions
+        from cst_query.linking import Link, UnmarkedTexts, read_mentions
 
         if (mentions is None) == (text is None):
             raise InputError("Give either a table of mentions or of documents, or a text.")
-        asked = Texts.one(text or "") if mentions is None else read_mentions(mentions)
+        asked = UnmarkedTexts.one(text or "") if mentions is None else read_mentions(mentions)
         linker = self.linker(source, to=to, aliases=aliases, anchors=anchors, score=score)
         return ResultList(linker.link(asked, explain, min_link_probability), asked.columns, Link.row)
 

@@ -45,15 +45,15 @@ def link(
     threads: Threads = None,
 ) -> None:
     """Find the documents that names stand for, in texts in another source's words."""
-    from cst_query.linking import Linker, Mentions, Texts, read_mentions
+    from cst_query.linking import Linker, Mentions, UnmarkedTexts, read_mentions
 
     if [mentions, text, mention].count(None) != 2 or (context and mention is None):
         raise InputError("Give a file of mentions or documents, or --text, or --mention with its --context.")
-    asked: Mentions | Texts
+    asked: Mentions | UnmarkedTexts
     if mentions is not None:
         asked = read_mentions(mentions)
     else:
-        asked = Texts.one(text or "") if mention is None else Mentions.one(mention, context)
+        asked = UnmarkedTexts.one(text or "") if mention is None else Mentions.one(mention, context)
     with searching(index, threads) as searcher:
         file = result_file(output, format, "table of links", searcher.snapshot, mentions, aliases, anchors)
         linker = Linker.of(searcher, source, to, score=score, aliases=aliases, anchors=anchors)

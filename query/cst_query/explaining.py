@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from cst_core.ranking.scorer import Query
-from cst_core.ranking.signals.likelihood import QueryLikelihood
 from cst_indexer.errors import InputError
 from cst_indexer.model import Batch
 from cst_indexer.rankers import CombinedRanker, Ranker, TopicRanker
@@ -151,9 +150,7 @@ class Explainer:
             for signal in scorer.signals
             for pair in signal.explain(scorer.side, query.encoded, target)
         ]
-        rarity = next(
-            each for each in ranker.pipeline.model.signals if isinstance(each, QueryLikelihood)
-        ).rarity
+        rarity = ranker.pipeline.model.likelihood.rarity
         ours, theirs = (
             Wording(
                 batch.texts(model.evidence[source], model.vocabulary.dictionary),

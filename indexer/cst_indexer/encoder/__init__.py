@@ -1,5 +1,5 @@
 """A pretrained sentence encoder as one more signal."""
 
-from cst_indexer.encoder.encoding import encode, encoded, tune
+from cst_indexer.encoder.encoding import encode, tune
 
-__all__ = ["encode", "encoded", "tune"]
+__all__ = ["encode", "tune"]

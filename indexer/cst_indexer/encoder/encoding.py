@@ -33,14 +33,6 @@ def encode(name: str, texts: Sequence[str], role: Role) -> Floats:
     return vectors
 
 
-def encoded(name: str | None, titles: list[str], texts: list[str]) -> dict[str, Floats]:
-    """The encoder's block, if there is an encoder."""
-    if not name:
-        return {}
-    wholes = [f"{title}\n{text}" for title, text in zip(titles, texts, strict=True)]
-    return {"encoder": encode(name, wholes, "passage")}
-
-
 def tune(name: str, pairs: Sequence[tuple[str, str]], folder: Path, progress: Progress | None = None) -> None:
     """Fine-tune on pairs of a query and its passage, into a new folder that `encode` takes as a name."""
     if len(pairs) < 2:

@@ -25,7 +25,7 @@ _LARGEST_APPROXIMATE_K = 1000
 
 
 @dataclass(frozen=True)
-class Request:
+class SearchRequest:
     body: Json
     shift: float  # a hit's score is its `_score` less this
 
@@ -40,7 +40,7 @@ class QueryBuilder:
     def is_exact(self, k: int, scope: Scope) -> bool:
         return bool(np.count_nonzero(scope.allowed) <= layout.EXACT_UP_TO or k > _LARGEST_APPROXIMATE_K)
 
-    def requests(self, queries: Vectors, count: int, k: int, scope: Scope) -> list[Request]:
+    def requests(self, queries: Vectors, count: int, k: int, scope: Scope) -> list[SearchRequest]:
         """The scope has no blocks."""
         among, exact = self._among(scope), self.is_exact(k, scope)
         dense = {self.fields[name]: each for name, each in queries.items() if isinstance(each, Dense)}
@@ -68,7 +68,7 @@ class QueryBuilder:
         k: int,
         among: list[Json],
         exact: bool,
-    ) -> Request:
+    ) -> SearchRequest:
         def total(clauses: list[Json]) -> Json:
             return {"bool": {"filter": among, "should": [*clauses, *terms]}}
 
@@ -87,10 +87,10 @@ class QueryBuilder:
                 neighbours.append({"bool": {"must": nearest, "boost": 2 * length}})  # it scores (1 + cos) / 2
         body: Json = {"size": k, "track_total_hits": False}
         if exact:
-            return Request(body | {"query": total(products), "sort": ["_score", "id"]}, shift)
+            return SearchRequest(body | {"query": total(products), "sort": ["_score", "id"]}, shift)
         rescoring = {"rescore_query": total(products), "query_weight": 0, "rescore_query_weight": 1}
         window = {"window_size": max(_RESCORED, 5 * k), "query": rescoring}
-        return Request(body | {"query": total(neighbours), "rescore": window}, shift)
+        return SearchRequest(body | {"query": total(neighbours), "rescore": window}, shift)
 
     def _product(self, field: layout.VectorField, codes: list[int], scale: float, lift: float) -> Json:
         places = {"field": f"vectors.{field.name}", "scales": f"scales.{field.name}"}

@@ -17,7 +17,7 @@ from cst_indexer.servers.address import Server
 from cst_indexer.servers.connection import Connection, Refused
 from cst_indexer.servers.dialects import Json
 from cst_indexer.servers.generations import Generations, model_of
-from cst_indexer.servers.queries import QueryBuilder, Request
+from cst_indexer.servers.queries import QueryBuilder, SearchRequest
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.source import Source
 from cst_indexer.stores.approximate import by_block
@@ -56,7 +56,7 @@ class ServerStores:
             f"version {version}. Run `cst publish` again, or use the folder that was published."
         )
 
-    def answers(self, requests: Sequence[Request], k: int) -> Top:
+    def answers(self, requests: Sequence[SearchRequest], k: int) -> Top:
         while True:
             index = self.index
             try:
@@ -107,7 +107,7 @@ def store_for(snapshot: Snapshot, server: Server | None) -> Stores:
     return ServerStores(server, snapshot) if server else folder_store
 
 
-def answers(connection: Connection, index: str, requests: Sequence[Request], k: int) -> Top:
+def answers(connection: Connection, index: str, requests: Sequence[SearchRequest], k: int) -> Top:
     """The hits by their document numbers, with the scores that the server gave them."""
     header = orjson.dumps({"index": index} | _ALL_SHARDS)
     lines = [b"%b\n%b\n" % (header, orjson.dumps(request.body | _NUMBERS_ONLY)) for request in requests]

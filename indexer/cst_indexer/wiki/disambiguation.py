@@ -14,7 +14,7 @@ import numpy as np
 from cst_indexer.wiki.catalogue import Listing
 from cst_indexer.wiki.markup import switches
 from cst_indexer.wiki.site import split_qualifier, title_keys
-from cst_indexer.wiki.sql import Table
+from cst_indexer.wiki.sql import SqlTable
 from cst_indexer.wiki.wikitext import Link, Prose
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def showing(listing: Listing, sign: int) -> Ints:
     return listing.entries["page"][listing.entries["signs"] & sign != 0]
 
 
-def declared_in(table: Table, piece: str) -> list[int]:
+def declared_in(table: SqlTable, piece: str) -> list[int]:
     """The disambiguation pages in a piece of `page_props`, whose rows start (pp_page, pp_propname)."""
     return [table.page_id(page) for page, name in table.rows(piece, 2) if name == "'disambiguation'"]
 

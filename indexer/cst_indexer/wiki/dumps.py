@@ -8,7 +8,7 @@ from pathlib import Path
 from cst_indexer.errors import InputError
 from cst_indexer.wiki.dump_file import head
 from cst_indexer.wiki.site import Site
-from cst_indexer.wiki.sql import Table
+from cst_indexer.wiki.sql import SqlTable
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,11 @@ class Dumps:
 
     site: Site
     pages: list[Path] = field(default_factory=list)
-    langlinks: list[Table] = field(default_factory=list)
-    page_props: list[Table] = field(default_factory=list)
+    langlinks: list[SqlTable] = field(default_factory=list)
+    page_props: list[SqlTable] = field(default_factory=list)
 
 
-def sort_dumps(paths: Sequence[Path]) -> tuple[list[Dumps], list[Table]]:
+def sort_dumps(paths: Sequence[Path]) -> tuple[list[Dumps], list[SqlTable]]:
     """Each wiki's files, by its name, and the SQL tables that are of no use."""
     wikis: dict[str, Dumps] = {}
     tables = []
@@ -29,7 +29,7 @@ def sort_dumps(paths: Sequence[Path]) -> tuple[list[Dumps], list[Table]]:
         text = head(path)
         if text.lstrip().startswith("<") and "<mediawiki" in text[:1000]:
             _add_pages(wikis, text, path)
-        elif table := Table.of(text, path):
+        elif table := SqlTable.of(text, path):
             tables.append(table)
         else:
             raise InputError(
@@ -62,7 +62,7 @@ def _add_pages(wikis: dict[str, Dumps], start: str, path: Path) -> None:
     dumps.pages.append(path)
 
 
-def _owner(table: Table, wikis: dict[str, Dumps]) -> Dumps:
+def _owner(table: SqlTable, wikis: dict[str, Dumps]) -> Dumps:
     for dumps in wikis.values():
         if dumps.site.database == table.database:
             return dumps

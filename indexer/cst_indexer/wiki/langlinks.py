@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cst_indexer.wiki.catalogue import NOWHERE, Catalogue, Listing
 from cst_indexer.wiki.site import Site, title_keys
-from cst_indexer.wiki.sql import Table, text_of
+from cst_indexer.wiki.sql import SqlTable, text_of
 
 if TYPE_CHECKING:
     from cst_core.arrays import Ints
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 LANGLINK = np.dtype([("page", "i4"), ("title", "u8")])
 
 
-def read_langlinks(table: Table, sites: list[Site], piece: str) -> dict[str, NDArray]:
+def read_langlinks(table: SqlTable, sites: list[Site], piece: str) -> dict[str, NDArray]:
     """The LANGLINK rows of a piece that lead to each of `sites`, by its name."""
     by_code = {f"'{code}'": site for site in sites for code in site.codes}
     found: dict[str, list[tuple[int, int]]] = {site.name: [] for site in sites}

@@ -18,7 +18,7 @@ CONTEXT = 200  # characters on each side of an anchor, within its paragraph
 
 
 @dataclass(frozen=True)
-class Records:
+class OutputPieces:
     """Pieces of the output files. Gzip members can be joined end to end."""
 
     documents: bytes
@@ -29,7 +29,7 @@ class Records:
     names: list[tuple[int, str]]  # disambiguation pages, and the names that lead to them
 
 
-def make_records(site: Site, spool: Path) -> Records:
+def make_records(site: Site, spool: Path) -> OutputPieces:
     pages = spooled_pages(spool)
     spool.unlink()
     titles = list({page.title for page in pages} | {link[0] for page in pages for link in page.links})
@@ -40,7 +40,7 @@ def make_records(site: Site, spool: Path) -> Records:
     articles = [page for page in pages if not page.redirect and found[page.title] == page.id]
     anchors = [anchor for page in articles for anchor in _anchors(page, entities)]
     ambiguous = [page for page in pages if found[page.title] < 0]
-    return Records(
+    return OutputPieces(
         json_lines(_document(page, entities) for page in articles),
         json_lines(anchors),
         tsv_lines(alias for page in pages for alias in _aliases(page, entities)),

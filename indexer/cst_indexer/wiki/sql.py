@@ -17,13 +17,13 @@ _ESCAPED = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", 
 
 
 @dataclass(frozen=True)
-class Table:
+class SqlTable:
     path: Path
     name: str
     database: str
 
     @classmethod
-    def of(cls, head: str, path: Path) -> "Table | None":
+    def of(cls, head: str, path: Path) -> "SqlTable | None":
         """Read the start of a dump. Without a banner, its file name tells the database, as in `kowiki-…`."""
         table, database = _TABLE.search(head), _DATABASE.search(head)
         return table and cls(path, table[1], database[1] if database else re.split(r"[-.]", path.name)[0])

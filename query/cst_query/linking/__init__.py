@@ -2,6 +2,6 @@
 
 from cst_query.linking.linker import Linker
 from cst_query.linking.links import Candidate, Link, Reason
-from cst_query.linking.mentions import Mentions, Texts, read_mentions
+from cst_query.linking.mentions import Mentions, UnmarkedTexts, read_mentions
 
-__all__ = ["Candidate", "Link", "Linker", "Mentions", "Reason", "Texts", "read_mentions"]
+__all__ = ["Candidate", "Link", "Linker", "Mentions", "Reason", "UnmarkedTexts", "read_mentions"]

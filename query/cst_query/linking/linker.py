@@ -12,7 +12,7 @@ from cst_indexer.reading import Data
 from cst_query.linking.features import Candidates
 from cst_query.linking.knowledge_base import KnowledgeBase
 from cst_query.linking.links import RUNNERS_UP, Candidate, Link, Reason
-from cst_query.linking.mentions import Mentions, Passage, Texts
+from cst_query.linking.mentions import Mentions, Passage, UnmarkedTexts
 from cst_query.linking.model import IndexModel
 from cst_query.linking.spotting import MIN_LINK_PROBABILITY, Spotter
 from cst_query.linking.weights import WHETHER, WHICH, Evidence, Weights, examples_from_anchors
@@ -66,10 +66,13 @@ class Linker:
         self, text: str, *, explain: bool = False, min_link_probability: float | None = None
     ) -> list[Link]:
         """Find the names in a text, and link them."""
-        return [*self.link(Texts.one(text), explain, min_link_probability)]
+        return [*self.link(UnmarkedTexts.one(text), explain, min_link_probability)]
 
     def link(
-        self, asked: Mentions | Texts, explain: bool = False, min_link_probability: float | None = None
+        self,
+        asked: Mentions | UnmarkedTexts,
+        explain: bool = False,
+        min_link_probability: float | None = None,
     ) -> Iterator[Link]:
         """A link for each mention, or for each name in the texts that has an entity."""
         least = MIN_LINK_PROBABILITY if min_link_probability is None else min_link_probability
@@ -78,12 +81,12 @@ class Linker:
 
         def link(block: slice) -> list[Link]:
             ids = [id or "" for id in asked.ids[block].to_pylist()]
-            if isinstance(asked, Texts):
+            if isinstance(asked, UnmarkedTexts):
                 texts = zip(ids, asked.texts[block].to_pylist(), strict=True)
                 return [*self._find(texts, explain, least)]
             return [*self._link(ids, asked.passages(np.arange(block.start, block.stop)), explain)]
 
-        parts = blocks(len(asked.ids), _TEXTS_BATCH if isinstance(asked, Texts) else _BATCH)
+        parts = blocks(len(asked.ids), _TEXTS_BATCH if isinstance(asked, UnmarkedTexts) else _BATCH)
         return chain.from_iterable(self.workers.stream(link, parts, "Linking"))
 
     def _find(self, texts: Iterable[tuple[str, str]], explain: bool, least: float) -> Iterator[Link]:

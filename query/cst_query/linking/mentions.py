@@ -70,24 +70,24 @@ class Mentions:
 
 
 @dataclass(frozen=True)
-class Texts:
+class UnmarkedTexts:
     ids: pa.Array
     texts: pa.Array
     notes: tuple[str, ...] = ()
     columns = SPOTTED_COLUMNS
 
     @classmethod
-    def one(cls, text: str) -> "Texts":
+    def one(cls, text: str) -> "UnmarkedTexts":
         table = read_table([{"text": text}], "the text")
         return cls(_ids(table), _texts(table, "text"))
 
 
-def read_mentions(data: Data) -> Mentions | Texts:
+def read_mentions(data: Data) -> Mentions | UnmarkedTexts:
     """A table with `mention`, `context` and perhaps `start`, or else with `text`. Either may have an `id`."""
     table = read_table(data, "the mentions")
     if not table.find(*_MENTION) and (column := table.find("text", "body", "content", *_CONTEXT)):
         note = f"{table.origin} has no column 'mention', so the names are found in {column!r}."
-        return Texts(_ids(table), _texts(table, column), (*table.notes, note))
+        return UnmarkedTexts(_ids(table), _texts(table, column), (*table.notes, note))
     return Mentions.of(table)
 
 

@@ -21,7 +21,7 @@ _DRAWN = 60
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleMatch:
     pair: Pair
     known: bool
 
@@ -40,7 +40,7 @@ def unlinked(matcher: Matcher) -> Ints:
     return np.flatnonzero(matcher.ranker.askable & ~matcher.ranker.known.linked)
 
 
-def samples(searcher: Searcher) -> list[Sample]:
+def samples(searcher: Searcher) -> list[SampleMatch]:
     source_pairs = searcher.snapshot.model.pairs
     return [
         sample
@@ -60,7 +60,7 @@ def worst_errors(searcher: Searcher) -> list[WrongHit]:
     return sorted(errors, key=lambda error: -error.probability)[:_SHOWN]
 
 
-def _samples(searcher: Searcher, source_pair: SourcePair, count: int) -> list[Sample]:
+def _samples(searcher: Searcher, source_pair: SourcePair, count: int) -> list[SampleMatch]:
     """The best hits of random documents, evenly from the surest to the least sure."""
     explainer = _explainer(searcher, source_pair, 0)
     ranker = explainer.ranker
@@ -72,7 +72,7 @@ def _samples(searcher: Searcher, source_pair: SourcePair, count: int) -> list[Sa
     drawn = np.random.default_rng(0).choice(rows, min(_DRAWN, len(rows)), replace=False)
     hits = sorted(matcher.by_id(ranker.source.values("id", drawn)), key=lambda hit: -(hit.probability or 0))
     chosen = [hits[part[0]] for part in np.array_split(np.arange(len(hits)), count) if len(part)]
-    return [Sample(Pair.of(explainer, hit.query, None, hit.target), hit.known) for hit in chosen]
+    return [SampleMatch(Pair.of(explainer, hit.query, None, hit.target), hit.known) for hit in chosen]
 
 
 def _errors(searcher: Searcher, source_pair: SourcePair, side: int) -> Iterator[WrongHit]:

@@ -10,7 +10,7 @@ import pytest
 from cst_core.workers import ONE_THREAD, Workers
 from cst_indexer.errors import InputError
 from cst_indexer.wiki import convert, dump_file
-from cst_indexer.wiki.sql import Table, text_of
+from cst_indexer.wiki.sql import SqlTable, text_of
 from tests.shared_data import DATA, needs_data
 
 ENGLISH = {
@@ -220,7 +220,7 @@ def test_aliases_that_someone_added_are_kept(run, tmp_path):
 @needs_data
 def test_rows_of_a_real_sql_dump():
     path = DATA / "mediawiki" / "aawiki-20260101-categorylinks.sql.gz"
-    table = Table.of(dump_file.head(path), path)
+    table = SqlTable.of(dump_file.head(path), path)
     rows = [row for piece in table.pieces(ONE_THREAD) for row in table.rows(piece, 2)]
     assert (table.database, table.name) == ("aawiki", "categorylinks")
     assert len(rows) == gzip.decompress(path.read_bytes()).count(b"),(") + 1

@@ -1,6 +1,6 @@
 """Fit the linker's default weights to the training mentions: `python -m benchmarks.linker_weights`.
 
-Run it whenever a feature or the scale of the combined score changes. No test mention is used.
+Run it whenever a feature or a signal of the index changes. No test mention is used.
 """
 
 import json
@@ -24,8 +24,9 @@ from cst_query.linking.weights import (
 
 # Neither data set has categories. Their aliases always list the answer, as a user's need not: an alias is
 # given about the weight of an exact title, and anchors raise it if they bear that out. And their aliases mean
-# NIL only where the answer is hidden, whereas real names often have a namesake that the index lacks.
-JUDGED = {"shared categories": 1.0, "alias": 1.5, "NIL aliases": -2.8}
+# NIL only where the answer is hidden, whereas real names often have a namesake that the index lacks. A title in
+# another case, with no other evidence, should be likelier meant than not.
+JUDGED = {"shared categories": 1.0, "alias": 1.5}, {"NIL aliases": -2.8, "title": 1.1}  # which, whether
 REPEATS = 3, 1  # of TASKS: Wikipedia's training mentions are seldom ambiguous
 FROM_ANCHORS = "commonness", "anchors", "neighbours", "neighbours, by pattern"
 SPREAD = 3.0  # of the prior, around zero
@@ -50,7 +51,8 @@ def pooled(sets: list[list[Examples]]) -> Weights:
     zero = Weights(np.zeros(len(WHICH)), np.zeros(len(WHETHER)))
     fitted = zero.fitted([*examples, *map(without_anchors, examples)], SPREAD)
     questions = zip(WHICH, fitted.which, strict=True), zip(WHETHER, fitted.whether, strict=True)
-    return Weights(*(np.array([JUDGED.get(name, weight) for name, weight in each]) for each in questions))
+    chosen = zip(questions, JUDGED, strict=True)
+    return Weights(*(np.array([judged.get(name, fit) for name, fit in each]) for each, judged in chosen))
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ def test_one_mention_is_explained(link):
     asked = "--mention", "현악기", "--context", "턱 밑에 현악기를 받치고 활로 켠다.", "--explain"
     shown = cst(*link, *asked).stdout
     assert "Violin" in shown
-    assert "window score" in shown
+    assert "citers' likelihood" in shown
     assert {row["question"] for row in cst_rows(*link, *asked)} == {"which", "whether"}
 
 

@@ -12,12 +12,12 @@ import numpy as np
 from cst_core.arrays import Floats, Mask
 from cst_core.logistic import fit_logistic, logistic
 
-_LEADERS = 10
+_TOP_SCORES = 10
 _LONE_MARGIN = 3.0  # stands in for the lead over runners-up that do not exist
 _EM_ROUNDS = 100
 _PRIOR_QUERIES = 10  # the weight of a guess at the share without a partner
 
-# The priors' means and spreads, for the features of `Leaders.features` and `Leaders.pair_features`.
+# The priors' means and spreads, for the features of `TopScores.features` and `TopScores.pair_features`.
 _TYPICAL_BEST = 8.0
 _EXISTS = np.array([[-1.0, 0.05, 0.35, -0.25, 0.03, 0.2, 0.0], [1.5, 0.2, 0.25, 0.6, 0.15, 0.25, 0.2]])
 _UNCLEAR = np.eye(7)[0]  # where even the clearest hits are contested, there may be no pairs at all
@@ -26,7 +26,7 @@ _ANY_OF = np.array([[-2.0, 0.25, 0.35, 0.3], [1.0, 0.2, 0.15, 0.3]])
 
 
 @dataclass(frozen=True)
-class Leaders:
+class TopScores:
     """What a query's unfiltered best hits say about it. Each is [queries, 1]."""
 
     best: np.ndarray
@@ -37,16 +37,17 @@ class Leaders:
     own_background: np.ndarray
 
     @classmethod
-    def of(cls, scores: Floats, own: Floats) -> "Leaders":
-        final, before = _leading(scores), _leading(own)
+    def of(cls, scores: Floats, own: Floats) -> "TopScores":
+        final, before = _highest(scores), _highest(own)
         others = final[:, 1:2] + np.log(np.exp(final[:, 1:] - final[:, 1:2]).sum(axis=1, keepdims=True))
-        backgrounds = (each[:, 2:].sum(axis=1, keepdims=True) / (_LEADERS - 2) for each in (final, before))
+        backgrounds = (each[:, 2:].sum(axis=1, keepdims=True) / (_TOP_SCORES - 2) for each in (final, before))
         return cls(final[:, :1], final[:, 1:2], others, next(backgrounds), before[:, :1], next(backgrounds))
 
     @property
     def features(self) -> np.ndarray:
-        """A hit that leads only because better ones are claimed by others has no lead over `own_best`."""
-        best, lead = self.best, self.best - self.second
+        """That others have claimed its competitors lifts no hit above the query's own background."""
+        best = self.best
+        lead = np.maximum(best - np.maximum(self.second, self.own_background), 0)
         leads = (best - other for other in (self.background, self.own_best, self.own_background))
         return np.hstack([np.ones_like(best), best - _TYPICAL_BEST, lead, np.log1p(lead), *leads])
 
@@ -59,15 +60,15 @@ class Leaders:
         return np.ones(1), scores - others, scores - self.background, behind
 
 
-def _leading(scores: Floats) -> np.ndarray:
+def _highest(scores: Floats) -> np.ndarray:
     """Each query's best scores, best first, all finite."""
-    leaders = np.full((len(scores), _LEADERS), -np.inf, np.float32)
-    leaders[:, : scores.shape[1]] = np.sort(scores, axis=1)[:, : -_LEADERS - 1 : -1]
-    if np.isfinite(leaders[:, -1]).all():
-        return leaders
-    found = np.isfinite(leaders)
-    last = np.where(found[:, 0], np.where(found, leaders, np.inf).min(axis=1), 0)
-    return np.where(found, leaders, last[:, None] - _LONE_MARGIN)
+    top_scores = np.full((len(scores), _TOP_SCORES), -np.inf, np.float32)
+    top_scores[:, : scores.shape[1]] = np.sort(scores, axis=1)[:, : -_TOP_SCORES - 1 : -1]
+    if np.isfinite(top_scores[:, -1]).all():
+        return top_scores
+    found = np.isfinite(top_scores)
+    last = np.where(found[:, 0], np.where(found, top_scores, np.inf).min(axis=1), 0)
+    return np.where(found, top_scores, last[:, None] - _LONE_MARGIN)
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,11 @@ class Calibration:
     @classmethod
     def fit(cls, scores: Floats, own: Floats, right: Mask, exclusive: float) -> "Calibration":
         """From held-out queries' candidates, [queries, k]. Without its right ones, a query has no partner."""
-        present = Leaders.of(scores, own)
+        present = TopScores.of(scores, own)
         both = np.vstack(
             [
                 present.features,
-                Leaders.of(np.where(right, -np.inf, scores), np.where(right, -np.inf, own)).features,
+                TopScores.of(np.where(right, -np.inf, scores), np.where(right, -np.inf, own)).features,
             ]
         )
         centre = both[:, 1].mean() if len(both) else 0.0  # so that the prior holds at any scale of scores
@@ -104,25 +105,25 @@ class Calibration:
             self.exists, self.pair - np.float32(log_odds) * np.eye(len(self.pair), dtype=np.float32)[0]
         )
 
-    def probabilities(self, scores: Floats, leaders: Leaders, absent: np.ndarray | float) -> Floats:
+    def probabilities(self, scores: Floats, top_scores: TopScores, absent: np.ndarray | float) -> Floats:
         """[queries, k], when a share `absent` of such queries has no partner."""
-        return (self.given_a_partner(scores, leaders) * self.has_a_partner(leaders, absent)[:, None]).astype(
-            np.float32
-        )
+        return (
+            self.given_a_partner(scores, top_scores) * self.has_a_partner(top_scores, absent)[:, None]
+        ).astype(np.float32)
 
-    def given_a_partner(self, scores: Floats, leaders: Leaders) -> np.ndarray:
-        features = leaders.pair_features(np.maximum(scores, -1000))
+    def given_a_partner(self, scores: Floats, top_scores: TopScores) -> np.ndarray:
+        features = top_scores.pair_features(np.maximum(scores, -1000))
         return logistic(
             np.asarray(sum(weight * values for weight, values in zip(self.pair, features, strict=True)))
         )
 
-    def has_a_partner(self, leaders: Leaders, absent: np.ndarray | float) -> np.ndarray:
+    def has_a_partner(self, top_scores: TopScores, absent: np.ndarray | float) -> np.ndarray:
         # Unlike BLAS, this sum is the same for a query alone and in a batch.
-        return logistic((leaders.features * self.exists).sum(axis=1) - np.log(absent / (1 - absent)))
+        return logistic((top_scores.features * self.exists).sum(axis=1) - np.log(absent / (1 - absent)))
 
-    def absent_share(self, leaders: Leaders, among: Mask, guess: float) -> float:
+    def absent_share(self, top_scores: TopScores, among: Mask, guess: float) -> float:
         """The share of these queries without a partner, by EM on the class prior. Copies count once."""
-        logits, absent = np.unique((leaders.features[among] * self.exists).sum(axis=1)), guess
+        logits, absent = np.unique((top_scores.features[among] * self.exists).sum(axis=1)), guess
         odds = np.exp(np.minimum(logits, 30))
         for _ in range(_EM_ROUNDS):
             missing = (absent / (absent + (1 - absent) * odds)).sum()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cst_core.arrays import Floats, Ints, Mask, Sparse
-from cst_core.ranking.calibration import Leaders
+from cst_core.ranking.calibration import TopScores
 from cst_core.ranking.candidates import Beliefs, CandidateCache
 from cst_core.ranking.graph import CITED_BY_LIKELY, CO_PARTNERS, Graph, Known
 from cst_core.ranking.model import BY_ID, Direction, PairModel
@@ -30,11 +30,12 @@ DEPTH = 100
 """The candidates that are re-ranked, unless more hits are asked for."""
 
 _KNOWN_WEIGHT = 100.0  # outweighs all the rest
-_ABSENT_FOR_TEXT = 0.2  # the share of typed texts that are taken to have no answer
+_ABSENT_FOR_TEXT = 0.2, 0.9  # the least and the largest share of new texts taken to have no answer
+_SURE_LOG_ODDS, _LARGEST_EXPONENT = 20, 80
 _PARTNERS_PROPOSED = 20
 _LIKELY = 0.02
 _STRONG = 0.4
-_LEADERS = 12
+_TOP_SCORES = 12
 
 
 @dataclass(frozen=True)
@@ -120,13 +121,13 @@ class Pipeline:
         candidates = self._candidates(query, shortlist, k, narrowed)
         ranked = self.judge(query, shortlist, candidates).best(k, candidates.scores if similar else None)
         ranked = replace(ranked, scores=candidates.best(k).scores) if similar else ranked
-        return ranked if query.familiar is None or query.familiar.all() else self._evident(query, ranked)
+        return ranked if query.familiar is None or query.familiar.all() else self._supported(query, ranked)
 
-    def _evident(self, query: Query, ranked: Ranked) -> Ranked:
+    def _supported(self, query: Query, ranked: Ranked) -> Ranked:
         """For a query without a known word, a hit needs one strong feature, such as its spelling."""
-        strange, kept = np.flatnonzero(~query.familiar), ranked.rows >= 0  # type: ignore[operator]
-        features = self.scorers[query.kind].features(self._part(query, strange), ranked.rows[strange])
-        kept[strange] &= np.max([*features.values()], axis=0) >= _STRONG
+        unfamiliar, kept = np.flatnonzero(~query.familiar), ranked.rows >= 0  # type: ignore[operator]
+        features = self.scorers[query.kind].features(self._part(query, unfamiliar), ranked.rows[unfamiliar])
+        kept[unfamiliar] &= np.max([*features.values()], axis=0) >= _STRONG
         return ranked.where(kept).best(ranked.rows.shape[1])
 
     def shortlist(self, query: Query) -> Top:
@@ -139,7 +140,7 @@ class Pipeline:
         return self._filled(
             query,
             top.where(self.permits(query, top.rows)),
-            DEPTH if query.blocks is None else _LEADERS,
+            DEPTH if query.blocks is None else _TOP_SCORES,
             None,
             always=query.blocks is None,
         )
@@ -205,25 +206,25 @@ class Pipeline:
         """Final scores and probabilities. The shortlist says what else the query could choose."""
         final = self.rerank(query, shortlist, shortlist)
         scores = final if candidates is shortlist else self.rerank(query, shortlist, candidates)
-        leaders = self.leaders(query, shortlist, final)
+        top_scores = self.top_scores(query, shortlist, final)
         if query.rows is None:
-            absent = min(self.queries.beliefs.absent[0], 0.9) if query.kind == DOCUMENT else _ABSENT_FOR_TEXT
-            chances = self.direction.calibrations[query.kind].probabilities(
-                scores, leaders, max(absent, _ABSENT_FOR_TEXT)
-            )
+            absent = np.clip(self.queries.beliefs.absent[0] * (query.kind == DOCUMENT), *_ABSENT_FOR_TEXT)
+            chances = self.direction.calibrations[query.kind].probabilities(scores, top_scores, float(absent))
             return Ranked(candidates.rows, scores, chances)
         shares = np.take(self.queries.beliefs.absent, self.known.linked[query.rows].astype(int))
-        chances = self.direction.calibrations[BY_ID].probabilities(scores, leaders, shares)
+        chances = self.direction.calibrations[BY_ID].probabilities(scores, top_scores, shares)
         labels = self.known.labels(query.rows, candidates.rows)
         return Ranked(
             candidates.rows, scores + _KNOWN_WEIGHT * labels, np.where(labels == 0, chances, labels > 0)
         )
 
-    def leaders(self, query: Query, shortlist: Top, final: Floats) -> Leaders:
+    def top_scores(self, query: Query, shortlist: Top, final: Floats) -> TopScores:
         if query.rows is None:
-            return Leaders.of(final, shortlist.scores)
+            return TopScores.of(final, shortlist.scores)
         undecided = self.known.labels(query.rows, shortlist.rows) == 0
-        return Leaders.of(np.where(undecided, final, -np.inf), np.where(undecided, shortlist.scores, -np.inf))
+        return TopScores.of(
+            np.where(undecided, final, -np.inf), np.where(undecided, shortlist.scores, -np.inf)
+        )
 
     def rerank(self, query: Query, shortlist: Top, candidates: Top) -> Floats:
         weights = self.collection_weights(query)
@@ -246,7 +247,9 @@ class Pipeline:
             )
             scores = shortlist.scores + priors
             found |= known.diffusions(
-                self.likely(shortlist.rows, scores - scores.max(axis=1, initial=-1e9)[:, None] + 20),
+                self.likely(
+                    shortlist.rows, scores - scores.max(axis=1, initial=-1e9)[:, None] + _SURE_LOG_ODDS
+                ),
                 rows,
                 weights,
             )
@@ -289,7 +292,9 @@ class Pipeline:
             own - likelihood(self.targets.vectors, BY_WORDS, np.where(partners >= 0, rows, -1)),
             query.encoded[BY_WORDS].scales[:, None],
         )
-        return scales * np.log1p(beliefs.chances[rows] / 2 * np.expm1(np.minimum(gain / scales, 80)))
+        return scales * np.log1p(
+            beliefs.chances[rows] / 2 * np.expm1(np.minimum(gain / scales, _LARGEST_EXPONENT))
+        )
 
     def terms(self, query: Query, target: int) -> dict[str, float]:
         """The parts of one query's score for one target. They add up to it."""

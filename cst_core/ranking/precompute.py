@@ -41,10 +41,10 @@ def _listed(pipeline: Pipeline, depth: int, rows: Ints) -> Top:
 
 def best_first(pipeline: Pipeline, rows: Ints, top: Top, depth: int) -> Top:
     """Ordered and cut by the final score, so far as it is known."""
-    return top[top.order(depth, _unopposed(pipeline, rows, top))]
+    return top[top.order(depth, _without_rivals(pipeline, rows, top))]
 
 
-def _unopposed(pipeline: Pipeline, rows: Ints, top: Top) -> Floats:
+def _without_rivals(pipeline: Pipeline, rows: Ints, top: Top) -> Floats:
     """The scores by id before rivals have their say."""
     weights = pipeline.direction.collection | {RIVALS: 0}
     return top.scores + weighted_sum(
@@ -68,11 +68,13 @@ def follow_the_graph(pipeline: Pipeline, rows: Ints, top: Top, workers: Workers)
     return stack([top[:0], *workers.stream(extend, blocks(len(rows), 4 * _BATCH))])
 
 
-def believe(pipeline: Pipeline, heads: Top, workers: Workers) -> Pipeline:
+def with_beliefs(pipeline: Pipeline, heads: Top, workers: Workers) -> Pipeline:
     """With the beliefs that follow from the heads of all the documents' lists, [documents, HEAD]."""
     known, direction, rows = pipeline.known, pipeline.direction, np.arange(len(heads.rows), dtype=np.int32)
     batches = blocks(len(rows), 16 * _BATCH)
-    scores = np.vstack(workers.map(lambda batch: _unopposed(pipeline, rows[batch], heads[batch]), batches))
+    scores = np.vstack(
+        workers.map(lambda batch: _without_rivals(pipeline, rows[batch], heads[batch]), batches)
+    )
     scores[known.labels(rows, heads.rows) < 0] = -np.inf
     log_odds = np.where(known.linked[:, None], -np.inf, _against_no_partner(direction.sharpness * scores))
     claims = Claims.of(heads.rows, log_odds, len(pipeline.targets.vectors))
@@ -80,15 +82,18 @@ def believe(pipeline: Pipeline, heads: Top, workers: Workers) -> Pipeline:
     believed = pipeline.likely(heads.rows, log_odds - direction.sharpness * opposed)
 
     final, calibration = scores - opposed, direction.calibrations[BY_ID]
-    leaders, answered = pipeline.leaders(pipeline.by_id(rows), heads, final), np.isfinite(final).any(axis=1)
+    top_scores, answered = (
+        pipeline.top_scores(pipeline.by_id(rows), heads, final),
+        np.isfinite(final).any(axis=1),
+    )
     alone = float(np.interp(pipeline.model.exclusive[pipeline.side], (0, 1), (_ABSENT_GUESS, 0.999)))
     absent = (
-        calibration.absent_share(leaders, answered & ~known.linked, _ABSENT_GUESS),
-        calibration.absent_share(leaders, answered & known.linked, alone),
+        calibration.absent_share(top_scores, answered & ~known.linked, _ABSENT_GUESS),
+        calibration.absent_share(top_scores, answered & known.linked, alone),
     )
     best = Top(heads.rows, final).best(1)
     partners = np.where(answered, best.rows[:, 0], np.int32(-1))
-    chances = calibration.probabilities(best.scores, leaders, absent[0])[:, 0]
+    chances = calibration.probabilities(best.scores, top_scores, absent[0])[:, 0]
     partners[entry_rows(known.matches)], chances[known.linked] = known.matches.indices, 1
     queries = replace(pipeline.queries, beliefs=Beliefs(claims, believed, absent, partners, chances))
     return replace(pipeline, queries=queries, load_known=lambda: known)
@@ -101,13 +106,13 @@ def _against_no_partner(scores: Floats) -> Floats:
     return scores - background - _NO_PARTNER_MARGIN
 
 
-def settle(
+def rerank_jointly(
     pipeline: Pipeline, heads: Top, rows: Ints, top: Top, rounds: int, workers: Workers
 ) -> tuple[Pipeline, Top]:
     """Beliefs and the graph in turn, for the new lists of some rows. `heads` gets their heads."""
     for remaining in reversed(range(1 + rounds * uses_the_graph(pipeline))):
         heads.rows[rows], heads.scores[rows] = top.rows[:, :HEAD], top.scores[:, :HEAD]
-        pipeline = believe(pipeline, heads, workers)
+        pipeline = with_beliefs(pipeline, heads, workers)
         if remaining:
             top = follow_the_graph(pipeline, rows, top, workers)
     return pipeline, top
@@ -129,11 +134,11 @@ def precompute(
         if len(kept := np.flatnonzero(cache.lists.places >= 0)):
             stored = cache.read(kept, HEAD)
             heads.rows[kept], heads.scores[kept] = stored.rows, stored.scores
-            others, patched = _admitted(
-                pipeline, cache, _offers(pipelines[1 - side], fresh[1 - side], rows, workers), workers
+            others, patched = _merged(
+                pipeline, cache, _proposals(pipelines[1 - side], fresh[1 - side], rows, workers), workers
             )
             rows, top = np.concatenate([rows, others]), stack([_cut(top, patched.rows.shape[1]), patched])
-        pipeline, top = settle(pipeline, heads, rows, top, 1 if len(kept) else _GRAPH_ROUNDS, workers)
+        pipeline, top = rerank_jointly(pipeline, heads, rows, top, 1 if len(kept) else _GRAPH_ROUNDS, workers)
         done.append((cache.with_lists(rows, top), pipeline.queries.beliefs))
     return done
 
@@ -142,7 +147,7 @@ def _cut(top: Top, depth: int) -> Top:
     return Top.beside([top, Top.empty(len(top.rows), depth)])[:, :depth]
 
 
-def _offers(reverse: Pipeline, newcomers: Ints, fresh: Ints, workers: Workers) -> Sparse:
+def _proposals(reverse: Pipeline, newcomers: Ints, fresh: Ints, workers: Workers) -> Sparse:
     """[queries, targets]: new targets, for the older queries that they find. A few new ones look further."""
     depth = int(np.clip(_OFFERS // max(len(newcomers), 1), HEAD, 10 * DEPTH))
     found = list_candidates(reverse, newcomers, depth, workers).rows
@@ -152,17 +157,17 @@ def _offers(reverse: Pipeline, newcomers: Ints, fresh: Ints, workers: Workers) -
     )
 
 
-def _admitted(
-    pipeline: Pipeline, cache: CandidateCache, offers: Sparse, workers: Workers
+def _merged(
+    pipeline: Pipeline, cache: CandidateCache, proposals: Sparse, workers: Workers
 ) -> tuple[Ints, Top]:
-    """The queries whose lists the offers change, and their new lists."""
-    offered = np.flatnonzero(row_lengths(offers)).astype(np.int32)
+    """The queries whose lists the proposals change, and their new lists."""
+    offered = np.flatnonzero(row_lengths(proposals)).astype(np.int32)
 
     def admit(batch: slice) -> tuple[Ints, Top]:
         rows = offered[batch]
         query, before = pipeline.by_id(rows), cache.read(rows)
         extended = pipeline.with_proposals(
-            pipeline.scorers[query.kind].prepare(query), before, listed_columns(take_rows(offers, rows))
+            pipeline.scorers[query.kind].prepare(query), before, listed_columns(take_rows(proposals, rows))
         )
         after = best_first(pipeline, rows, extended, before.rows.shape[1])
         changed = (before.lacking(after.rows) >= 0).any(axis=1)
@@ -189,12 +194,12 @@ def with_blocks(
 
     def head(batch: slice) -> Top:
         top = (
-            pipeline.shortlist(pipeline.by_id(rows[batch]))
-            if len(rows) <= _SEARCHED_AGAIN
-            else queries.cache.read(rows[batch])
-        )  # type: ignore[union-attr]
+            queries.cache.read(rows[batch])
+            if queries.cache and len(rows) > _SEARCHED_AGAIN
+            else pipeline.shortlist(pipeline.by_id(rows[batch]))
+        )
         return best_first(
             pipeline, rows[batch], top.where(pipeline.permits(pipeline.by_id(rows[batch]), top.rows)), HEAD
         )
 
-    return believe(pipeline, stack(workers.map(head, blocks(len(rows), 4 * _BATCH))), workers)
+    return with_beliefs(pipeline, stack(workers.map(head, blocks(len(rows), 4 * _BATCH))), workers)

@@ -36,7 +36,10 @@ TERMS = 2**31 - 1
 """The columns of every view. The sample's terms come first, and any other term hashes into the rest."""
 
 
-def column_view(column: str, unit: Literal["words", "letters", "codes"]) -> str:
+Unit = Literal["words", "letters", "codes"]
+
+
+def column_view(column: str, unit: Unit) -> str:
     """A view of one column: its words, its runs of three letters, or its codes. All its terms are hashed."""
     return f"{unit} of {column}"
 

@@ -48,11 +48,10 @@ class Query:
         return self.encode()
 
     def __getitem__(self, numbers: Ints) -> "Query":
-        if len(numbers) == self.count:
+        if np.array_equal(numbers, np.arange(self.count)):
             return self
-        rows, blocks, familiar = (
-            None if each is None else each[numbers] for each in (self.rows, self.blocks, self.familiar)
-        )
+        rows, blocks = (None if each is None else each[numbers] for each in (self.rows, self.blocks))
+        familiar = None if self.familiar is None else self.familiar[numbers]
         return Query(self.kind, len(numbers), lambda: take(self.encoded, numbers), rows, blocks, familiar)
 
 

@@ -71,7 +71,7 @@ def _listed(ascending: Ints, rows: Ints) -> Mask:
 
 
 @kernel
-def rank_key(score: int, row: int) -> np.int64:
+def rank_key(score: np.int32, row: int) -> np.int64:
     """One integer that is larger for a higher fixed-point score, and then for a lower row."""
     return np.int64(score) << 32 | ~np.int64(row) & 0xFFFFFFFF
 

@@ -75,7 +75,7 @@ def dense_parts(vector: Dense) -> tuple[np.ndarray, Floats]:
 
 
 @kernel
-def dense_product(dot: float, query_scale: float, target_scale: float) -> np.int32:
+def dense_product(dot: np.int32 | np.float32, query_scale: float, target_scale: float) -> np.int32:
     """In float64 these products round so little that their order cannot show."""
     return np.int32(np.float64(dot) * np.float64(query_scale) * np.float64(target_scale) * UNIT)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cst_core.arrays import Floats, Mask
 from cst_core.logistic import fit_softmax
-from cst_core.ranking.calibration import Leaders
+from cst_core.ranking.calibration import TopScores
 from cst_core.ranking.scorer import weighted_sum
 from cst_core.ranking.signals.signal import Features, Weights
 from cst_core.retrieval.segments import stack
@@ -40,7 +40,7 @@ class Examples:
             listed,
             right & listed,
             np.zeros(len(listed), bool),
-            Leaders.of(top.scores, top.scores).background[:, 0],
+            TopScores.of(top.scores, top.scores).background[:, 0],
         )
 
     def scores(self, weights: Weights) -> Floats:

@@ -12,7 +12,7 @@ from cst_core.ranking.candidates import Beliefs
 from cst_core.ranking.graph import Known, facing
 from cst_core.ranking.model import PairModel, encode, indexed
 from cst_core.ranking.pipeline import DEPTH, Pipeline, Side
-from cst_core.ranking.precompute import HEAD, best_first, list_candidates, settle
+from cst_core.ranking.precompute import HEAD, best_first, list_candidates, rerank_jointly
 from cst_core.ranking.records import Records, Sample
 from cst_core.ranking.scorer import Query
 from cst_core.ranking.signals import SIGNALS
@@ -139,13 +139,13 @@ class FoldRun:
             [list_candidates(pipeline, rivals, 2 * HEAD, workers), Top.empty(len(rivals), DEPTH - 2 * HEAD)]
         )
         lists = stack([list_candidates(pipeline, tested, DEPTH, workers), shallow])
-        return cls(pipeline, pairs, hidden, np.concatenate([tested, rivals]), len(tested), lists).settled(
+        return cls(pipeline, pairs, hidden, np.concatenate([tested, rivals]), len(tested), lists).reranked(
             _GRAPH_ROUNDS, workers
         )
 
-    def settled(self, rounds: int, workers: Workers) -> "FoldRun":
+    def reranked(self, rounds: int, workers: Workers) -> "FoldRun":
         heads = Top.empty(self.hidden.shape[0], HEAD)
-        pipeline, lists = settle(self.pipeline, heads, self.rows, self.lists, rounds, workers)
+        pipeline, lists = rerank_jointly(self.pipeline, heads, self.rows, self.lists, rounds, workers)
         return replace(self, pipeline=pipeline, lists=lists)
 
     def under(self, model: PairModel, rescore: bool) -> "FoldRun":
@@ -162,7 +162,7 @@ class FoldRun:
         lists = (
             stack([self.lists[:0], *map(rescored, blocks(len(self.rows), 1024))]) if rescore else self.lists
         )
-        return replace(self, pipeline=pipeline, lists=lists).settled(0, ONE_THREAD)
+        return replace(self, pipeline=pipeline, lists=lists).reranked(0, ONE_THREAD)
 
     @cached_property
     def query(self) -> Query:

@@ -32,13 +32,13 @@ def heldout(sample: Sample, runs: Sequence[FoldRun], given: Sparse, caveat: str)
         [take_rows(run.hidden.multiply(given).tocsr(), run.rows[: run.tested]) for run in runs], "csr"
     )
     kept = row_lengths(gold) > 0
-    qualities = [_quality(hits, gold) for hits in (ranked.rows, _keyword_hits(sample, runs))]
+    ours, keywords = (_quality(hits, gold) for hits in (ranked.rows, _keyword_hits(sample, runs)))
     right = right_hits(ranked.rows[:, :1], gold)[:, 0]
     if kept.sum() < FEWEST_QUERIES:
         caveat = "too few links are known"
     return Heldout(
-        *qualities, rows[kept], ranked.rows[kept, 0], ranked.probabilities[kept, 0], right[kept], caveat
-    )  # type: ignore[call-arg]
+        ours, keywords, rows[kept], ranked.rows[kept, 0], ranked.probabilities[kept, 0], right[kept], caveat
+    )
 
 
 def _quality(hits: Ints, gold: Sparse) -> Quality:

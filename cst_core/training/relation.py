@@ -63,11 +63,20 @@ class Baseline:
         """
         partners = self.pipeline.known.partners
         shared = np.sum(partners > 1) / (np.sum(partners > 0) + _DOUBT)
-        certainty = logistic(_STEEPNESS * (_MOST_SHARED - shared))
-        if certainty > _RULED_OUT and found < _NEARLY_ALWAYS:
+        certainty = float(logistic(np.asarray(_STEEPNESS * (_MOST_SHARED - shared))))
+        if certainty > _RULED_OUT and found < _NEARLY_ALWAYS and not self._vouched_for(found):
             tolerated = _MOST_CONTESTED + _LENIENCE * max(found - _USUALLY, 0)
-            certainty *= logistic(_STEEPNESS * np.float64(tolerated - self._contested()))
-        return float(certainty)
+            certainty *= float(logistic(np.asarray(_STEEPNESS * (tolerated - self._contested()))))
+        return certainty
+
+    def _vouched_for(self, found: float) -> bool:
+        """If links pair off most documents, or mostly the learned signals find them, contests are noise."""
+        known = self.pipeline.known
+        if min(known.linked.mean(), np.mean(known.partners > 0)) > 0.5:
+            return True
+        rows, top = self._hits
+        right = np.sum(known.labels(rows, top.rows[:, :1]) > 0) / max(known.linked[rows].sum(), 1)
+        return bool(found > max(0.5, 2 * right))
 
     def _contested(self) -> float:
         """Of the targets with the clearest claimants, the share that a second query wants nearly as much."""

@@ -106,7 +106,7 @@ class Batch:
         return len(self.cells["text"])
 
     def __getitem__(self, rows: Ints) -> "Batch":
-        if len(rows) == len(self):
+        if np.array_equal(rows, np.arange(len(self))):
             return self
         cells = {name: [column[row] for row in rows] for name, column in self.cells.items()}
         return Batch(cells, take(dict(self.numbers), rows), take(dict(self.embeddings), rows))

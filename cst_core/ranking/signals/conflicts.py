@@ -9,13 +9,13 @@ import numpy as np
 
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.kernel import kernel
-from cst_core.ranking.records import TEXTUAL, Records, Sample, column_view
+from cst_core.ranking.records import TEXTUAL, Records, Sample, Unit, column_view
 from cst_core.ranking.signals.signal import Context, Features, Signal, TermPair
 from cst_core.retrieval.vectors import LEVELS, Vectors, quantised
 from cst_core.sparse import Parts, lower_bound, parts, with_values
 
-RECORD = "record"
-"""Stands for a column that holds the beginnings of all the others."""
+RECORD = "\0record"
+"""Stands for a column that holds the beginnings of all the others. No user's column has this name."""
 
 # What `_overlaps` measures. All but the first two are conflicts, which are negative.
 _AGREE, _EQUAL, _DISJOINT, _LESS_LACKED, _MORE_LACKED, _RAREST_LACKED, _BOTH_LACK = range(7)
@@ -44,18 +44,13 @@ class Conflicts(Signal):
     @classmethod
     def fit(cls, sample: Sample, pairs: Ints) -> list[Callable[[], Self]]:
         def task(
-            name: str, unit: str, own: tuple[str, str], wider: tuple[str, str], *priors: float
+            name: str, unit: Unit, own: tuple[str, str], wider: tuple[str, str], *priors: float
         ) -> Callable[[], Self]:
-            return partial(
-                cls._of,
-                sample,
-                name,
-                *((column_view(a, unit), column_view(b, unit)) for a, b in (own, wider)),
-                priors,
-            )
+            sought, held = ((column_view(a, unit), column_view(b, unit)) for a, b in (own, wider))
+            return partial(cls._of, sample, name, sought, held, priors)
 
         titles, records = ("title", "title"), (RECORD, RECORD)
-        tasks = [
+        tasks: list[Callable[[], Self]] = [
             task("title's codes", "codes", titles, records, 0.5, 0.3, 0.5, 0.5, 0.3, 0.3, 0.5),
             task("title's words", "words", titles, records, 0, 0, 0, 0.3, 0, 0, 0),
         ]

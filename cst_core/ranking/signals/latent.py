@@ -92,7 +92,7 @@ class LatentMap:
                 ONE_THREAD,
             )
             squares += say**2 * (row_lengths(rows) > 0)
-        return unit_rows(places - np.sqrt(squares)[:, None] * self.centre)
+        return unit_rows(np.subtract(places, np.sqrt(squares)[:, None] * self.centre, dtype=np.float32))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _DEFAULTS = {"equal": 0.5, "near": 0.5, "apart": 0.5, "far apart": 1.0, "rises":
 @dataclass(frozen=True)
 class Quantities(Signal):
     columns: ColumnPair
-    logarithmic: bool  # amounts such as prices differ by ratios, but years and dates by differences
+    logarithmic: bool  # amounts such as prices differ by ratios, but dates and signed numbers do not
     spread: float  # the typical difference between two records that do not match
 
     @classmethod

@@ -51,8 +51,8 @@ def _fit(terms: Parts, partners: Parts, totals: Floats, rates: Floats, table: Pa
             for slot in range(_CONSIDERED + 1):
                 exposure[slot] = totals[words[slot - 1]] / step + _SMOOTHING if 0 < slot <= size else np.inf
             _tabulate(rows, words[:size], partners, slots, design)
-            floor = _LEAST_SHARE * _expected_counts(design, counts, exposure, rates[term], shares)
-            floor = max(floor, largest(shares, _KEPT + 1))
+            total = _expected_counts(design, counts, exposure, rates[term], shares)
+            floor = np.maximum(_LEAST_SHARE * total, largest(shares, _KEPT + 1))
             for slot in range(1, size + 1):
                 if shares[slot] > floor:
                     values[written], columns[written] = (
@@ -134,5 +134,5 @@ def _expected_counts(design: Floats, counts: Floats, exposure: Floats, rate: flo
                 shares[slot] += ratio * t[slot] * line[slot]
         for slot in range(len(t)):
             t[slot] = shares[slot] / exposure[slot]
-        background = np.float32(rate * max(unexplained / total, 0.02))
-    return total
+        background = np.float32(rate * np.maximum(unexplained / total, 0.02))
+    return float(total)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from cst_core.arrays import Ints, Mask, Sparse
-from cst_core.ranking.records import ColumnPair
+from cst_core.ranking.records import TEXTUAL, ColumnPair
 from cst_core.sparse import document_frequencies, inverse_frequencies, row_lengths, row_sums, tfidf, unit_sum
 from cst_indexer.model import text_of_cell
 from cst_indexer.sources.source import Source
@@ -24,9 +24,11 @@ _LEAST_LIKENESS = 0.3
 _MOST_CATEGORY_WORDS = 50
 _TEXTS = "title", "text"
 
+Pairings = dict[tuple[int, int], tuple[ColumnPair, ...]]
+
 
 @dataclass(frozen=True)
-class Column:
+class SampledColumn:
     """A column of a source's sample."""
 
     name: str
@@ -36,7 +38,7 @@ class Column:
     linked: Mask
 
     @classmethod
-    def of(cls, source: Source, name: str, rows: Ints, linked: Ints) -> "Column":
+    def of(cls, source: Source, name: str, rows: Ints, linked: Ints) -> "SampledColumn":
         kind = source.fields[name].kind if name in source.fields else "text"
         cells = [text_of_cell(cell)[:_CELL_CHARACTERS] for cell in source.values(name, rows)]
         tally = Tally.of(Spans.of(Words.of(cells).folded()))
@@ -58,7 +60,11 @@ def pair_columns(
     if not any(fields):
         return (), []
     first, second = (
-        [column for name in (*_TEXTS, *names) if (column := Column.of(source, name, rows, linked)).varies]
+        [
+            column
+            for name in (*_TEXTS, *names)
+            if (column := SampledColumn.of(source, name, rows, linked)).varies
+        ]
         for source, names, rows, linked in zip(sources, fields, samples, matches.T, strict=True)
     )
     pairs, notes = [], []
@@ -72,13 +78,34 @@ def pair_columns(
     return tuple(pairs), notes
 
 
+def of_one_kind(pairings: Pairings) -> Pairings:
+    """A column that one pair of sources compares as text is text to every pair."""
+    texts = {
+        end
+        for ends, pairs in pairings.items()
+        for pair in pairs
+        if pair.kind in TEXTUAL
+        for end in zip(ends, pair.names, strict=True)
+    }
+    agreed = {
+        ends: tuple(
+            pair
+            if pair.kind in TEXTUAL or texts.isdisjoint(zip(ends, pair.names, strict=True))
+            else replace(pair, kind="text")
+            for pair in pairs
+        )
+        for ends, pairs in pairings.items()
+    }
+    return agreed if agreed == pairings else of_one_kind(agreed)
+
+
 def _likeliest_pairs(
-    first: list[Column], second: list[Column], matches: Ints
-) -> Iterator[tuple[Column, Column]]:
+    first: list[SampledColumn], second: list[SampledColumn], matches: Ints
+) -> Iterator[tuple[SampledColumn, SampledColumn]]:
     """A field pairs once: with another field if it can, or else with the other source's title or text."""
     dates = [[column for column in side if column.kind == "date"] for side in (first, second)]
 
-    def merit(ours: Column, theirs: Column) -> float:
+    def merit(ours: SampledColumn, theirs: SampledColumn) -> float:
         if _plain(ours.name) == _plain(theirs.name):
             return 3
         only_dates = all(
@@ -101,7 +128,7 @@ def _likeliest_pairs(
             yield pair
 
 
-def _kind(ours: Column, theirs: Column) -> str:
+def _kind(ours: SampledColumn, theirs: SampledColumn) -> str:
     if ours.kind == theirs.kind != "text":
         return ours.kind
     words = max(np.count_nonzero(document_frequencies(column.words)) for column in (ours, theirs))
@@ -112,7 +139,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def _likeness(ours: Column, theirs: Column, matches: Ints) -> float:
+def _likeness(ours: SampledColumn, theirs: SampledColumn, matches: Ints) -> float:
     """Up to 1: how much more linked records agree than others or, with few links, how values overlap."""
     if (ours.kind == "text") != (theirs.kind == "text") and {ours.name, theirs.name} & {*_TEXTS}:
         return 0
@@ -134,10 +161,10 @@ def _likeness(ours: Column, theirs: Column, matches: Ints) -> float:
         words.multiply(held.words[others].sign()).sum()
         for others in (partners, np.roll(partners, len(partners) // 2))
     )
-    return float(found - by_chance) / max(np.count_nonzero(row_lengths(words)), _FEWEST_LINKS)
+    return float(found - by_chance) / max(int(np.count_nonzero(row_lengths(words))), _FEWEST_LINKS)
 
 
-def _doubt(ours: Column, theirs: Column) -> str:
+def _doubt(ours: SampledColumn, theirs: SampledColumn) -> str:
     """Why what links teach about a pair of columns would not hold for other records, if it would not."""
     for column, other in ((ours, theirs), (theirs, ours)):
         if min(column.linked.sum(), (~column.linked).sum()) < _FEWEST_LINKS:

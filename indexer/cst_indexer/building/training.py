@@ -23,7 +23,7 @@ from cst_core.training.train import Trained, train_pair
 from cst_core.workers import Workers, blocks
 from cst_indexer.arrow import to_arrow
 from cst_indexer.building.assembly import embeddings_of
-from cst_indexer.building.evidence import pair_columns
+from cst_indexer.building.evidence import of_one_kind, pair_columns
 from cst_indexer.building.inputs import Collection
 from cst_indexer.building.sampling import renumbered, training_rows
 from cst_indexer.building.typed_queries import typed_queries
@@ -77,7 +77,9 @@ class _Training:
             source.citations[rows][:, rows] for source, rows in zip(self.sources, self.samples, strict=True)
         ]
         self.notes: list[str] = []
-        self.columns = {ends: self._paired(ends) for ends in combinations(range(len(self.sources)), 2)}
+        self.columns = of_one_kind(
+            {ends: self._paired(ends) for ends in combinations(range(len(self.sources)), 2)}
+        )
         self.evidence = tuple(map(self._evidence, range(len(self.sources))))
         self.batches = [
             Batch.of(source, rows, self.evidence[number], embeddings_of(embeddings, number, rows))
@@ -199,13 +201,12 @@ class _Training:
             {view: len(keys) for view, keys in self.vocabulary.keys.items()},
         )
         first, second = (lambda rows, source=source: self._typed(source, rows) for source in links.sources)
-        blocks = pick(self.blocks) if self.blocks else None
         return Sample(
             pick(self.records),
             sizes,
             self.columns[links.sources],
             pick(self.citations),
-            blocks,
+            pick(self.blocks) if self.blocks else None,
             (first, second),
             links.matches,
             self.settings.topics.seed,

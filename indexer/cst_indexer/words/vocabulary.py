@@ -84,7 +84,7 @@ class Vocabulary:
         keys = read_only(self.keys.get(view, _NO_KEYS))
         columns = _columns(tally.keys, keys, len(keys))
         if view == WORDS and len(new := np.flatnonzero(columns >= len(keys))):
-            columns[new] = self._hashed(_folded_keys([*map(tally.spelt, new)]))
+            columns[new] = self._hashed(_folded_keys([*map(tally.spelt, new.tolist())]))
         return columns
 
     def _hashed(self, keys: Keys) -> Ints:
@@ -101,7 +101,10 @@ class Vocabulary:
         near = self.speller.near(typed, own < len(self.words))
         columns = np.hstack([own[:, None], plain, near.rows])[tally.counts.indices]
         weights = np.hstack(
-            [np.tile(np.float32([1, SAME_WHEN_FOLDED, SAME_WHEN_FOLDED]), (len(own), 1)), near.scores]
+            [
+                np.tile(np.array([1, SAME_WHEN_FOLDED, SAME_WHEN_FOLDED], np.float32), (len(own), 1)),
+                near.scores,
+            ]
         )
         alike = csr(*_first_of_each(columns, weights[tally.counts.indices]), (len(columns), TERMS))
         return Spellings(entry_rows(tally.counts), own[tally.counts.indices], alike)

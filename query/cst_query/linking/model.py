@@ -55,7 +55,9 @@ class IndexModel:
         def of_pairs(table: Floats) -> Floats:
             return values_at(with_values(pairs, table[rows >= 0]), text_rows, target_rows[:, None])[:, 0]
 
-        return of_pairs(found[BY_WORDS] + found[BY_SUBWORDS]), of_pairs(found.get(LATENT, 0 * rows))
+        return of_pairs(found[BY_WORDS] + found[BY_SUBWORDS]), of_pairs(
+            found.get(LATENT, np.zeros(rows.shape, np.float32))
+        )
 
     def search(self, texts: list[str], k: int) -> Sparse:
         """[texts, targets]: the probabilities of each text's best k hits."""

@@ -97,7 +97,10 @@ class Weights:
         asked = offered.any(axis=1)
         spreads = [np.maximum([*each.values()], least_spread) for each in (WHICH, WHETHER)]
         which = fit_softmax(features, np.where(offered, 0, -np.inf), right, (self.which, spreads[0]))
-        summary, meant = np.vstack([each.summary(which) for each in parts])[asked], right[asked].any(axis=1)
+        summary, meant = (
+            np.vstack([each.summary(which) for each in parts])[asked],
+            np.count_nonzero(right[asked], axis=1) > 0,
+        )
         return Weights(which, fit_logistic(summary, meant, (self.whether, spreads[1])))
 
     def probabilities(self, evidence: Evidence) -> np.ndarray:

@@ -24,8 +24,8 @@ from cst_query.linking.weights import (
 
 # Neither data set has categories. Their aliases always list the answer, as a user's need not: an alias is
 # given about the weight of an exact title, and anchors raise it if they bear that out. And their aliases mean
-# NIL only where the answer is hidden, whereas real names often have a namesake that the index lacks. A title in
-# another case, with no other evidence, should be likelier meant than not.
+# NIL only where the answer is hidden, whereas real names often have a namesake that the index lacks. A title
+# in another case, with no other evidence, should be likelier meant than not.
 JUDGED = {"shared categories": 1.0, "alias": 1.5}, {"NIL aliases": -2.8, "title": 1.1}  # which, whether
 REPEATS = 3, 1  # of TASKS: Wikipedia's training mentions are seldom ambiguous
 FROM_ANCHORS = "commonness", "anchors", "neighbours", "neighbours, by pattern"

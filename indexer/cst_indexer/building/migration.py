@@ -3,6 +3,7 @@
 The result lies in a folder inside the version's, which appears in one step. Nothing old is touched.
 """
 
+import logging
 from dataclasses import fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,6 +38,7 @@ def migrated(folder: Folder, version: Path, manifest: dict[str, Any]) -> Snapsho
             scratch.mkdir(exist_ok=True)
             lock = FileLock(version / "migration.lock").acquire()
         except OSError:
+            logging.getLogger(__name__).warning("The index is read-only. Open it once with write access.")
             with TemporaryDirectory(ignore_cleanup_errors=True) as elsewhere:
                 _rebuild(version, manifest, Path(elsewhere))
                 return read_file(Path(elsewhere, STATE))
@@ -50,6 +52,9 @@ def migrated(folder: Folder, version: Path, manifest: dict[str, Any]) -> Snapsho
 
 
 def _rebuild(version: Path, manifest: dict[str, Any], path: Path) -> None:
+    logging.getLogger(__name__).warning(
+        "This index is from an earlier release. It is trained again now, which takes as long as `cst index`."
+    )
     old = _format_1(version, manifest["index"]) if manifest["format"] == 1 else _format_2(version)
     draft = Draft(version.name, path)
     draft.finish(assemble(draft, *old, Workers()), manifest["previous"])

@@ -1,12 +1,13 @@
 """`cst update`: the nightly job."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from cst_core.corpus import count_matches
+from cst_core.ranking.records import TEXTUAL
 from cst_core.workers import Workers
 from cst_indexer.building.build import assemble
 from cst_indexer.building.changes import Changes, compare
@@ -94,7 +95,17 @@ def _next_version(
     if not request.force:
         _refuse(quality_loss(old, new, request.retrain))
         check_finished(_shortened(old, collection), suspect=True)
-    return writer.save(new), changes, collection.notes
+    return writer.save(new), changes, (*collection.notes, *_unreadable_evidence(new))
+
+
+def _unreadable_evidence(snapshot: Snapshot) -> Iterator[str]:
+    for source, evidence in zip(snapshot.sources, snapshot.model.evidence, strict=True):
+        for name, kind in evidence.items():
+            if kind not in TEXTUAL and name in source.fields and source.fields[name].kind != kind:
+                yield (
+                    f"Not every value of {name} in {source.name} is a {kind} any more, so it is no evidence "
+                    "for new and changed documents. Mend the values, or retrain to compare them as text."
+                )
 
 
 def _inputs(old: Snapshot, request: Request) -> Inputs:

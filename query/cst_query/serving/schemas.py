@@ -41,6 +41,7 @@ class SearchBody(Question):
     same: str | None = Field(None, description="A field in which the document and its hits agree.")
     min_probability: float = 0.0
     rerank: Rerank | None = None
+    similar: bool = Field(False, description="Rank by likeness alone, whoever is taken.")
     show: tuple[str, ...] = Field((), max_length=MAX_COLUMNS, description="The targets' fields to return.")
 
     @model_validator(mode="after")
@@ -64,6 +65,7 @@ class SearchBody(Question):
             self.same,
             self.min_probability,
             self.rerank,
+            similar=self.similar,
         )
 
 

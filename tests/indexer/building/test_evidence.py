@@ -87,6 +87,33 @@ def test_a_column_that_only_repeats_the_links_is_not_trusted(shops, tmp_path, fi
     assert index.match("shop").to_arrow()["score"] == shops.match("shop").to_arrow()["score"]
 
 
+def test_a_column_may_be_called_record(tmp_path):
+    sources = {name: [row | {"record": row["text"]} for row in rows] for name, rows in listings(60).items()}
+    assert any("record" in note for note in cst_search.build(sources, links(range(30)), path=tmp_path).notes)
+
+
+def test_a_column_may_be_a_number_in_two_sources_and_text_in_a_third(tmp_path):
+    sources = listings(60)
+    sources["outlet"] = [
+        row | {"id": f"o{row['id'][1:]}", "price": f"D-{row['price']}"} for row in sources["market"]
+    ]
+    index = cst_search.build(sources, links(range(30)), path=tmp_path)
+    assert min(accuracy(index.match("shop", to=name, k=1)) for name in ("market", "outlet")) > 0.8
+
+
+def test_an_update_says_when_a_column_no_longer_holds_numbers(tmp_path):
+    sources = listings(60)
+    cst_search.build(sources, links(range(30)), path=tmp_path)
+    sources["shop"][0]["price"] = "call us"
+    assert "price in shop is a number" in " ".join(
+        cst_search.update(tmp_path, sources, links(range(30))).notes
+    )
+
+
+def test_links_that_pair_off_a_small_collection_are_one_to_one(languages):
+    assert "ko to en is one-to-one (inferred;" in " ".join(languages.notes)
+
+
 @pytest.fixture
 def index_command(tmp_path):
     files = [write_documents(tmp_path / f"{name}.jsonl", rows) for name, rows in listings(120).items()]

@@ -82,6 +82,17 @@ def test_it_opens_where_nothing_can_be_written(stored, monkeypatch):
     assert contents(stored) == before
 
 
+@pytest.mark.parametrize("stored", ARCHIVES[-1:], indirect=True)
+def test_todays_format_gives_the_answers_that_it_gave(stored):
+    """If this fails, the code reads stored vectors otherwise, and that needs a new format version."""
+    index = cst_search.open(stored)
+    for question, answers in json.loads((stored.parent / "answers.json").read_text("utf-8")):
+        hits = index.search(**question)
+        assert [hit.target for hit in hits] == [target for target, *_ in answers]
+        assert [hit.score for hit in hits] == pytest.approx([score for _, score, _ in answers], abs=0.01)
+
+
+@pytest.mark.parametrize("stored", ARCHIVES[:-1], indirect=True)
 def test_a_kill_during_the_migration_loses_nothing(stored):
     before = contents(stored)
     assert subprocess.run([sys.executable, "-c", _KILLED, stored]).returncode == 9

@@ -59,7 +59,7 @@ def known_misses(request):
     given = request.node.callspec.params
     if given["index"] == "updated" and given.get("typed", given.get("words", [""])[0]) in NOT_YET:
         request.applymarker(
-            pytest.mark.xfail(reason="only words of the training sample have other spellings")
+            pytest.mark.xfail(reason="only words of the training sample have other spellings", strict=True)
         )
 
 

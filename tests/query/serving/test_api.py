@@ -31,6 +31,7 @@ def client(languages, labels):
         {"id": "ko-101"},
         {"id": "ko-105", "k": 3, "score": "blda", "filters": ["year>=2020"]},
         {"id": "ko-105", "same": "subject", "rerank": "graph"},
+        {"id": "ko-105", "to": "ko", "similar": True},
         {"text": "올림픽 경기", "score": "cst", "min_probability": 0.01},
     ],
 )

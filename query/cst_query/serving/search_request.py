@@ -11,7 +11,7 @@ from cst_indexer.servers.dialects import Json
 from cst_indexer.servers.predictions import PROBABLE
 from cst_indexer.servers.queries import filters
 from cst_indexer.servers.store import ServerStores
-from cst_indexer.servers.translating import translate
+from cst_indexer.servers.translating import MAX_CLAUSES, translate
 from cst_query.search.matching import Matcher
 from cst_query.search.options import Options, Score
 from cst_query.search.searcher import Searcher
@@ -54,7 +54,9 @@ def _request(searcher: Searcher, body: RequestBody) -> Json:
     matcher = Matcher(searcher, Options(body.source, body.to, max(body.k, _SCORED), body.score, body.filters))
     if not (hits := [*matcher.by_text([body.text])]) and not body.filters:
         raise InputError(f"No document has a word of the text. Try other words of {body.source}.")
-    words = translate(snapshot, body.source, body.to, body.text, ["title^2", "text"])
+    conditions = filters(snapshot, matcher.ranker.space, matcher.conditions)
+    room = (MAX_CLAUSES - len(hits) - len(conditions) - 1) // 2  # the strong phrases stand twice
+    words = translate(snapshot, body.source, body.to, body.text, ["title^2", "text"], room)
     strong = words.get("bool", {}).get("must", words)
     probable = [hit.target for hit in hits if (hit.probability or 0) >= PROBABLE]
     matching = {"bool": {"should": [strong, {"terms": {"id": probable}}]}}
@@ -65,7 +67,7 @@ def _request(searcher: Searcher, body: RequestBody) -> Json:
     ]
     others = {"script_score": {"query": words, "script": {"source": "saturation(_score, 10)"}}}
     query = {
-        "filter": [*filters(snapshot, matcher.ranker.space, matcher.conditions), matching],
+        "filter": [*conditions, matching],
         "must": {"dis_max": {"queries": [*scored, others]}},
     }
     search = {

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -38,6 +39,18 @@ def test_a_dotted_name_is_also_kept_whole(languages):
 def test_a_long_text_leaves_room_for_the_front_ends_clauses(languages):
     text = " ".join(f"태권도 올림픽 a{number}.b" for number in range(5000)) + "_" * 100_000 + "a" * 100_000
     assert len(phrases(languages.translate("ko", text, fields=["body"]))) <= 50
+
+
+def test_each_token_on_each_field_counts_against_the_servers_limit(languages):
+    def tokens(fields):
+        clause = languages.translate(
+            "ko", "올림픽 " + "태권도무술경기" * 9, fields=[f"f{n}" for n in range(fields)]
+        )
+        return [re.findall(r"[a-z\d]+|\w", phrase["query"].lower()) for phrase in phrases(clause)]
+
+    assert sum(map(len, tokens(1))) * 16 > 1024
+    assert sum(map(len, tokens(16))) * 16 <= 800
+    assert ["olympic"] in tokens(16)
 
 
 @pytest.mark.parametrize("field", ["", "title^", "title^-1", "title^two", "title,body", "^2"])

@@ -40,6 +40,10 @@ class ElasticsearchDouble(Proxy):
             answer = refusal(400, "illegal_argument_exception", str(error))
         if call.path == "/" and answer.is_success:
             answer = rewritten(answer, {"version": {"number": self.version, "build_flavor": self.flavor}})
+        elif self.flavor == "serverless" and "flat_settings" in call.target and answer.is_success:
+            answer = rewritten(
+                answer, {name: about | {"settings": {}} for name, about in answer.json().items()}
+            )
         answer.headers["x-elastic-product"] = "Elasticsearch"
         return answer
 
@@ -55,6 +59,8 @@ class ElasticsearchDouble(Proxy):
         if call.method == "PUT" and call.path.count("/") == 1:
             self.unindexed |= {*_unindexed(call.json.get("mappings", {}))}
             return call.with_lines([_index(call.json)])
+        if call.method == "PUT" and call.path.endswith("/_mapping"):
+            return call.with_lines([_field(call.json)])
         return call
 
     def _search(self, body):

@@ -110,6 +110,14 @@ def test_serverless_is_refused_in_plain_words(workspace, alias):
         assert "Serverless is not supported" in cst("publish", workspace.path, *options, status=1).stderr
 
 
+def test_a_serverless_source_is_refused_to_a_key_that_may_not_ask_what_it_is(company, alias):
+    company.loaded().scheme = "es"
+    with ElasticsearchDouble(alias.url, flavor="serverless") as serverless:
+        denied = refusal(403, "security_exception", "")
+        serverless.fault = lambda call: denied if call.path == "/" else serverless.forward(call)
+        assert "Serverless is not supported" in company.index(url=serverless.url, status=2).stderr
+
+
 def test_a_server_that_wants_signed_requests_is_named(workspace, alias):
     with Proxy(alias.url) as gateway:
         said = {"Message": "User: anonymous is not authorized to perform: es:ESHttpGet"}

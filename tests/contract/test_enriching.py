@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -11,7 +12,7 @@ import cst_search
 from cst_indexer.servers import rewriting
 from cst_indexer.servers.dialects import DIALECTS
 from tests.contract.company import EXAMPLE, MAPPING
-from tests.contract.proxy import failure, refusal, rewritten
+from tests.contract.proxy import Call, failure, refusal, rewritten
 from tests.examples import cst
 
 UPDATE_ONLY = {"gc_deletes": "0s"}
@@ -119,7 +120,7 @@ def test_no_write_is_sent_without_a_recent_read(company, proxy, monkeypatch):
     before_the_first_write(proxy, lambda: refusal(429, "es_rejected_execution_exception", "busy"))
     proxy.calls.clear()
     assert written(company) == 120
-    paths = [path for _, path, _ in proxy.calls]
+    paths = [path for method, path, _ in proxy.calls if method == "POST"]
     assert paths[paths.index("/_mget") :][:4] == ["/_mget", "/_bulk"] * 2
 
 
@@ -160,12 +161,90 @@ def test_no_pipeline_runs_again(company, alias, setting):
 def test_the_owners_vectors_are_no_column_and_survive(company, alias):
     dialect = DIALECTS[alias.engine]
     mappings = MAPPING | {"properties": MAPPING["properties"] | {"vector": dialect.vector_field(2, True)}}
-    rows = {id: row | {"vector": [1.0, 0.5]} for id, row in EXAMPLE.items()}
+    rows = {id: row | {"vector": [2, 1]} for id, row in EXAMPLE.items()}
     company.loaded(rows, mappings, {"knn": True} if alias.engine == "opensearch" else {})
     assert "meta.year." in company.index().stderr  # the last of the fields
     assert written(company) == 120
-    nearest = dialect.nearest("vector", [1.0, 0.5], 200, {"match_all": {}})
+    nearest = dialect.nearest("vector", [2, 1], 200, {"match_all": {}})
     assert len(alias.ask("POST", f"{alias.name}/_search?size=200", {"query": nearest})["hits"]["hits"]) == 120
+
+
+def before_the_first_fetch(proxy, act):
+    """`act` runs once, after the job's checks. Fetches leave out vectors, as on Elasticsearch 9.2."""
+    acts = [act]
+
+    def fault(call):
+        if call.path != "/_mget":
+            return proxy.forward(call)
+        if acts:
+            acts.pop()()
+        return proxy.forward(replace(call, target="/_mget?_source_excludes=vector"))
+
+    proxy.fault = fault
+
+
+def test_a_vector_field_that_is_added_during_the_job_survives(company, proxy, alias):
+    def embed():
+        field = DIALECTS[alias.engine].vector_field(2, True)
+        alias.ask("PUT", f"{alias.name}/_mapping", {"properties": {"vector": field}})
+        company.put("ko-105", EXAMPLE["ko-105"] | {"vector": [1, 2]})
+
+    company.loaded(settings={"knn": True} if alias.engine == "opensearch" else {}).index(url=proxy.url)
+    before_the_first_fetch(proxy, embed)
+    assert written(company) == 120
+    nearest = DIALECTS[alias.engine].nearest("vector", [1, 2], 10, {"match_all": {}})
+    hits = alias.ask("POST", f"{alias.name}/_search", {"query": nearest})["hits"]["hits"]
+    assert [hit["_id"] for hit in hits] == ["ko-105"]
+
+
+def test_external_versions_stop_a_job_whose_index_comes_to_need_updates(company, proxy, alias):
+    company.loaded(action=lambda id: {"version": 700, "version_type": "external"}).index(url=proxy.url)
+    before_the_first_fetch(proxy, lambda: alias.ask("PUT", f"{alias.name}/_settings", UPDATE_ONLY))
+    assert "external versions" in cst("enrich", company.path, status=2).stderr
+    assert company.ours() == {}
+
+
+def with_semantic_text(proxy, legacy=False):
+    """The title gains such a multi-field, and a bulk is refused where Elasticsearch would refuse or infer."""
+
+    def fault(call):
+        if call.path == "/_bulk":
+            ((action, target),) = call.lines[0].items()
+            if legacy or action != "update" or "script" in call.lines[1]:
+                reason = (
+                    "Field [body] must be specified on an update request"
+                    if legacy
+                    else "not a partial update"
+                )
+                item = failure(400, "status_exception", reason) | target
+                return rewritten(
+                    proxy.forward(Call("GET", "/", call.headers, b"")), {"items": [{action: item}]}
+                )
+        answer = proxy.forward(call)
+        if "flat_settings" not in call.target:
+            return answer
+        indices = answer.json()
+        for about in indices.values():
+            about["mappings"]["properties"]["title"]["fields"] = {"meaning": {"type": "semantic_text"}}
+        return rewritten(answer, indices)
+
+    proxy.fault = fault
+
+
+def test_semantic_text_gets_partial_updates_only(company, proxy):
+    company.loaded().index(url=proxy.url)
+    with_semantic_text(proxy)
+    for _ in range(2):
+        assert written(company) == written(company, remove=True) == 120
+        assert set(company.ours().values()) == {None} and company.theirs() == EXAMPLE
+    assert written(company, remove=True) == 0 and not company.update()["updated"]
+
+
+def test_legacy_semantic_text_is_refused_and_updates_go_on(company, proxy):
+    company.loaded().index(url=proxy.url)
+    with_semantic_text(proxy, legacy=True)
+    assert "legacy format" in cst("enrich", company.path, status=2).stderr
+    assert company.update()["enriched"] == [] and company.ours() == {}
 
 
 @pytest.mark.parametrize(
@@ -206,7 +285,7 @@ def test_a_user_who_sees_only_some_fields_writes_nothing(company, proxy):
     company.loaded().index(url=proxy.url)
     proxy.fault = field_level_security
     assert "level security" in cst("enrich", company.path, status=1).stderr
-    assert company.ours() == {}
+    assert company.update()["enriched"] == [] and company.ours() == {}
 
 
 def test_an_index_of_files_has_nothing_to_enrich(languages):

@@ -23,8 +23,12 @@ MAPPING = {
         "page": {"properties": {"kind": {"type": "keyword"}}},
     },
 }
-TYPED = {"事件": "event", "字符串": "string", "颜色": "color"}
-ARRAY = {"数组": "array"}  # a word that ICU's dictionary cuts in two
+TYPED = {
+    "事件": "event",
+    "字符串": "string",
+    "颜色": "color",
+    "数组": "array",
+}  # ICU's dictionary lacks the last
 
 
 @pytest.fixture(scope="module")
@@ -61,10 +65,10 @@ def typed(text, *more):
     return {"multi_match": {"query": text, "fields": [*FIELDS, *more]}}
 
 
-def assert_it_works(company, clause_for, words=TYPED):
+def assert_it_works(company, clause_for):
     """Returns each query's first page."""
     everything, pages, facets = front_end(company, {"match_all": {}})["hits"]["total"]["value"], {}, set()
-    for chinese, english in words.items():
+    for chinese, english in TYPED.items():
         assert front_end(company, typed(chinese))["hits"]["total"]["value"] == 0
         first, second, both = (
             front_end(company, clause_for(chinese), *page) for page in ((0, 5), (5, 5), ())
@@ -79,7 +83,7 @@ def assert_it_works(company, clause_for, words=TYPED):
         counts = tuple(bucket["doc_count"] for bucket in both["aggregations"]["kinds"]["buckets"])
         assert sum(counts) == both["hits"]["total"]["value"] < everything * 0.6
         facets.add(counts)
-    assert len(facets) == len(words)
+    assert len(facets) == len(TYPED)
     return pages
 
 
@@ -90,9 +94,7 @@ def assert_highlighted(pages):
 
 def test_the_translated_clause(mdn):
     index = cst_search.open(mdn.path)
-    assert_highlighted(
-        assert_it_works(mdn, lambda text: index.translate("zh", text, fields=FIELDS), TYPED | ARRAY)
-    )
+    assert_highlighted(assert_it_works(mdn, lambda text: index.translate("zh", text, fields=FIELDS)))
 
     mdn.put("fresh", {"title": "Array array", "body": "An array of arrays.", "locale": "en"})
     found = front_end(mdn, index.translate("zh", "数组", fields=FIELDS))["hits"]["hits"]
@@ -113,8 +115,3 @@ def test_the_enriched_index(mdn):
         }
 
     assert_highlighted(assert_it_works(mdn, both))
-
-
-def test_the_enriched_index_with_a_word_that_icu_lacks(mdn):
-    cst_search.enrich(mdn.path)
-    assert_it_works(mdn, lambda text: typed(text, "cst.likely_words"), ARRAY)

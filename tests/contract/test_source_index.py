@@ -68,6 +68,16 @@ def test_update_follows_an_alias_to_a_rebuilt_index(company, alias):
     assert company.update()["sources"]["en"]["changed"] == 1
 
 
+def test_update_reads_an_alias_with_routing(company, alias):
+    company.loaded(action=lambda id: {"routing": "tenant"})
+    routed = {"index": f"{alias.name}-1", "alias": alias.name, "routing": "tenant"}
+    alias.ask("POST", "_aliases", {"actions": [{"add": routed}]})
+    company.index()
+    assert not company.update()["updated"]
+    company.put("new", EXAMPLE["en-627"])
+    assert company.update()["sources"]["en"]["added"] == 1
+
+
 def during_the_first_read(proxy, monkeypatch, act):
     """`act` gets the first page's ids before the job does, and may answer in the server's place."""
     monkeypatch.setattr(source_index, "_PAGE", 10)

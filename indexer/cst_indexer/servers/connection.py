@@ -27,7 +27,7 @@ _ADVICE = {
     413: "A document is larger than the server's http.max_content_length.",
     429: "It stayed too busy. Try again later.",
 }
-_SERVERLESS = "Elastic Cloud Serverless is not supported. Use a hosted or a self-managed cluster."
+SERVERLESS = "Elastic Cloud Serverless is not supported. Use a hosted or a self-managed cluster."
 _UNSIGNED = (
     "Amazon's signed requests (SigV4) are not supported, and so neither is OpenSearch Serverless. Use a "
     "domain whose fine-grained access control lets in a user with a password."
@@ -42,7 +42,7 @@ class Refused(CstError):
         self.passing = status in _BUSY and self.kind != "cluster_block_exception"
         advice = "Free some of its disk." if "disk" in reason else _ADVICE.get(status, "")
         if "serverless mode" in reason:  # for a key that may not ask the server what it is
-            advice = _SERVERLESS
+            advice = SERVERLESS
         elif status in (401, 403) and _wants_signature(answer):
             advice = _UNSIGNED
         elif status in (401, 403) and connection.credentials.has_secret and not connection.authorization:
@@ -129,7 +129,7 @@ class Connection:
         ):
             raise self._wrong_engine()
         if version.get("build_flavor") == "serverless":
-            raise InputError(f"{self.server.url}: {_SERVERLESS}")
+            raise InputError(f"{self.server.url}: {SERVERLESS}")
         if tuple(map(int, version["number"].split(".")[:2])) < self.dialect.oldest:
             oldest = ".".join(map(str, self.dialect.oldest))
             raise CstError(

@@ -44,7 +44,7 @@ class Enrichment:
     def __init__(self, snapshot: Snapshot, sources: Mapping[str, SourceIndex], remove: bool = False) -> None:
         self._snapshot, self._sources, self._remove = snapshot, sources, remove
         self._predictions = {name: Predictions(snapshot, snapshot.number_of(name)) for name in sources}
-        self._rewriters = {name: Rewriter(each.connection, each.indices) for name, each in sources.items()}
+        self._rewriters = {name: Rewriter(each) for name, each in sources.items()}
         taken: set[tuple[str, DocumentKey]] = set()  # a document that two sources select follows the first
         self._held: dict[str, list[tuple[DocumentKey, bytes]]] = {name: [] for name in sources}
         for name, source in sources.items():
@@ -52,6 +52,10 @@ class Enrichment:
                 if (source.server.url, key) not in taken:
                     taken.add((source.server.url, key))
                     self._held[name].append((key, digest))
+
+    def check_access(self) -> None:
+        for rewriter in self._rewriters.values():
+            rewriter.check_access()
 
     def run(self, workers: Workers, dry_run: bool = False) -> tuple[Enriched, ...]:
         return tuple(self._run(name, workers, dry_run) for name in self._sources)

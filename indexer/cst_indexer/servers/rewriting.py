@@ -12,15 +12,22 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from uuid import uuid4
 
-from cst_indexer.errors import InputError
-from cst_indexer.servers.connection import Connection, Refused
+from cst_indexer.errors import CstError, InputError
+from cst_indexer.servers.connection import Refused
 from cst_indexer.servers.dialects import Json
-from cst_indexer.servers.source_index import OUR_FIELD, VECTOR_TYPES, DocumentKey, fields_of, source_mode
+from cst_indexer.servers.source_index import (
+    OUR_FIELD,
+    VECTOR_TYPES,
+    DocumentKey,
+    SourceIndex,
+    fields_of,
+    source_mode,
+)
 
 _FRESH_SECONDS = 20  # a server remembers a deleted document's version for 60
 _TRIES = 3
 _BULK_BYTES = 8 * 2**20
-_DERIVED_TYPES = *VECTOR_TYPES, "semantic_text", "semantic"
+_SEMANTIC_TYPES = "semantic_text", "semantic"
 _UPDATE_ONLY = "final_pipeline", "gc_deletes", "mode", "derived_source.enabled"
 _HARMLESS = "_none", "standard", "false"
 
@@ -28,9 +35,18 @@ _HARMLESS = "_none", "standard", "false"
 class Rewriter:
     """Making one refuses the indices in which a write would lose data."""
 
-    def __init__(self, connection: Connection, indices: Mapping[str, Json]) -> None:
-        self.connection, self._indices = connection, indices
+    def __init__(self, source: SourceIndex) -> None:
+        self._source, self.connection = source, source.connection
+        self._plan(source.indices)
+
+    def _plan(self, indices: Mapping[str, Json]) -> None:
+        """Choose how each index is written."""
         self._update_only = {index: _why_update_only(about) for index, about in indices.items()}
+        self._semantic = {
+            index
+            for index, about in indices.items()
+            if any(field.get("type") in _SEMANTIC_TYPES for _, field in fields_of(about["mappings"]))
+        }
         for index, about in indices.items():
             source, settings = about["mappings"].get("_source", {}), about["settings"]
             if source_mode(about) == "disabled":
@@ -42,7 +58,7 @@ class Rewriter:
 
     def refusal(self, index: str, cause: str) -> InputError:
         return InputError(
-            f"Nothing was written to {index} on {self.connection.server.url}: {cause}. "
+            f"{index} on {self.connection.server.url} cannot be enriched: {cause}. "
             "`cst translate` and `cst publish` need no change to it."
         )
 
@@ -57,9 +73,15 @@ class Rewriter:
 
     def check_access(self) -> None:
         """A user who sees only some fields would erase the others. Both engines deny such a user updates."""
-        absent = [DocumentKey(index, uuid4().hex, "any") for index in self._indices]
+        absent = [DocumentKey(index, uuid4().hex, "any") for index in self._source.indices]
         lines = b"".join(_lines({"update": key.target()}, {"doc": {}}) for key in absent)
         for item in _items(self.connection.request("POST", "/_bulk", lines)):
+            if "must be specified on an update request" in str(item.get("error")):
+                raise self.refusal(
+                    item["_index"],
+                    "it has a semantic_text field in the legacy format with several inputs, "
+                    "which every update would have to send through inference again",
+                )
             if item["status"] != 404:
                 raise Refused(self.connection, f"an update in {item['_index']}", item["status"], item)
 
@@ -77,10 +99,15 @@ class Rewriter:
         deadline = time.monotonic() + _FRESH_SECONDS
         keys, writes = [*waiting], []
         found = self.connection.once("POST", "/_mget", {"docs": [key.target() for key in keys]})["docs"]
+        # After the read, which may have left out the vectors of a field that the owner has only just mapped.
+        self._plan(indices := self._source.look_up())
         for key, document in zip(keys, found, strict=True):
+            if key.index_name not in indices:
+                raise CstError(f"{self._source} was replaced while it was enriched. Try again.")
             if "error" in document:
                 raise Refused(self.connection, f"to read the document {key.id}", 500, document)
             if document["found"] and document["_source"].get(OUR_FIELD) != waiting[key]:
+                self.check_version(document)
                 writes.append((key, document, self._action(key, document, waiting[key])))
             else:
                 del waiting[key]
@@ -102,12 +129,14 @@ class Rewriter:
                 raise min(refusals, key=lambda refusal: refusal.passing)
 
     def _action(self, key: DocumentKey, document: Json, value: Json | None) -> bytes:
-        ours = {OUR_FIELD: value} if value else {}
         if self._update_only[key.index_name]:
             unchanged = {"if_seq_no": document["_seq_no"], "if_primary_term": document["_primary_term"]}
-            change = {"doc": ours} if ours else {"script": f"ctx._source.remove('{OUR_FIELD}')"}
+            change: Json = {"doc": {OUR_FIELD: value}}
+            if not value and key.index_name not in self._semantic:  # such an index refuses scripts
+                change = {"script": f"ctx._source.remove('{OUR_FIELD}')"}
             return _lines({"update": key.target() | unchanged}, change)
         theirs = {name: cell for name, cell in document["_source"].items() if name != OUR_FIELD}
+        ours = {OUR_FIELD: value} if value else {}
         return _lines({"index": key.target() | _same_version(document)}, theirs | ours)
 
     def _delete(self, key: DocumentKey, document: Json) -> None:
@@ -131,7 +160,7 @@ def _why_update_only(about: Json) -> str | None:
         *(
             f"the {field['type']} field {path}"
             for path, field in fields_of(about["mappings"])
-            if field.get("type") in _DERIVED_TYPES
+            if field.get("type") in (*VECTOR_TYPES, *_SEMANTIC_TYPES)
         ),
         *(["a synthetic _source"] if source_mode(about) == "synthetic" else []),
         *(["a data stream"] if "data_stream" in about else []),

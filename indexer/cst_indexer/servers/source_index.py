@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from cst_indexer.errors import CstError, InputError
 from cst_indexer.servers.address import Credentials, Engine, Server
-from cst_indexer.servers.connection import Connection, Refused
+from cst_indexer.servers.connection import SERVERLESS, Connection, Refused
 from cst_indexer.servers.dialects import Json
 
 OUR_FIELD = "cst"
@@ -24,6 +24,7 @@ _ENGINES: dict[str, Engine] = {"es": "elasticsearch", "opensearch": "opensearch"
 _URL = re.compile(r"(es|opensearch)\+(https?://[^/?]*(?:/[^?]*)?)/([^/?@]+)/?(?:\?(.*))?", re.DOTALL)
 _INDEX = re.compile(r'[^\s\\/*?"<>|,#:A-Z_+.-][^\s\\/*?"<>|,#:A-Z]*')
 _OPTIONS = "q", "ca_file", "anonymous"
+_HIDDEN_ON_SERVERLESS = "index.uuid", "index.number_of_shards"
 _PAGE = 500
 
 
@@ -103,23 +104,28 @@ class SourceIndex:
     @cached_property
     def indices(self) -> dict[str, Json]:
         """The `mappings`, `settings` and `aliases` of each index behind the name."""
-        return self._look_up()
+        return self.look_up()
 
-    def _look_up(self) -> dict[str, Json]:
+    def look_up(self) -> dict[str, Json]:
+        """`indices` as they are now."""
         try:
-            return dict(sorted(self.connection.request("GET", self._path, flat_settings="true").items()))
+            indices = self.connection.request("GET", self._path, flat_settings="true")
         except Refused as refusal:
             if refusal.kind == "index_not_found_exception":
                 raise InputError(f"{self.server.url} has no index or alias {self.name}.") from None
             raise
+        if any(name not in about["settings"] for about in indices.values() for name in _HIDDEN_ON_SERVERLESS):
+            raise InputError(f"{self.server.url}: {SERVERLESS}")
+        return dict(sorted(indices.items()))
 
     def state(self) -> str:
         """Cheap to get, and different after any write to the selected documents, ours too.
 
-        Sequence numbers rise within a shard, and a deletion shows in their count.
+        Sequence numbers rise within a shard, and a deletion shows in their count. A shard outside an alias's
+        routing gives no aggregations.
         """
         body = {"size": 0, "aggs": {"numbers": {"stats": {"field": "_seq_no"}}}}
-        shards = [self._search(*shard, self.query, body)["aggregations"] for shard in self._shards()]
+        shards = [self._search(*shard, self.query, body).get("aggregations") for shard in self._shards()]
         return digest_of([_identities(self.indices), shards]).hex()
 
     def hits(self, source: Json, query: Json | None = None) -> Iterator[Json]:
@@ -135,7 +141,7 @@ class SourceIndex:
                 hits = self._search(*shard, query or self.query, body)["hits"]["hits"]
                 yield from hits
                 body = body | {"search_after": hits[-1]["sort"]} if len(hits) == _PAGE else None
-        if _identities(self._look_up()) != _identities(self.indices):
+        if _identities(self.look_up()) != _identities(self.indices):
             raise CstError(f"{self} was replaced while it was read. Try again.")
 
     @cached_property
@@ -163,8 +169,8 @@ class SourceIndex:
         file, stored = TemporaryFile(), {}  # noqa: SIM115 - it lives as long as this object
         weakref.finalize(self, file.close)
         for hit in self.hits({"excludes": [f"{OUR_FIELD}.*", *sorted(unread)]}):
-            if hit["_source"].get(OUR_FIELD) == {}:
-                del hit["_source"][OUR_FIELD]
+            if hit["_source"].get(OUR_FIELD) in ({}, None):
+                hit["_source"].pop(OUR_FIELD, None)
             line = json.dumps({"_id": hit["_id"], "_source": hit["_source"]}, sort_keys=True).encode()
             stored[DocumentKey.of(hit)] = _Stored(hit["_id"], file.tell(), hashlib.sha256(line).digest())
             file.write(line + b"\n")
@@ -220,8 +226,8 @@ def source_mode(about: Json) -> str:
 
 
 def fields_of(mapping: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
-    """Each field's dotted path and its mapping, at any depth."""
-    for name, field in mapping.get("properties", {}).items():
+    """Each field's dotted path and its mapping, at any depth, multi-fields included."""
+    for name, field in (mapping.get("properties", {}) | mapping.get("fields", {})).items():
         yield prefix + name, field
         yield from fields_of(field, f"{prefix}{name}.")
 

@@ -63,7 +63,9 @@ def enrich(
         if remove and not dry_run:  # first of all, so that even an index that is gone can be let go of
             replace(checkpoints, enriched={}).save(folder)
         enrichment = Enrichment(snapshot, sources, remove)
-        if not (remove or dry_run):  # before any write, so that `update` finishes a job that is killed
+        if not (remove or dry_run):
+            enrichment.check_access()  # or a refusal would fail every later `update` too
+            # Before any write, so that `update` finishes a job that is killed.
             replace(checkpoints, enriched={source.key: [] for source in sources.values()}).save(folder)
         return enrichment.run(workers, dry_run)
 

@@ -29,6 +29,9 @@ TAKEN, RIVALS, KNOWN, PARTNERS_WORDS = "taken", "rivals", "known link", "partner
 DEPTH = 100
 """The candidates that are re-ranked, unless more hits are asked for."""
 
+SIMILAR_PART = 3
+"""A third of a cached list is the most similar targets, whatever the links say of them."""
+
 _KNOWN_WEIGHT = 100.0  # outweighs all the rest
 _ABSENT_FOR_TEXT = 0.2, 0.9  # the least and the largest share of new texts taken to have no answer
 _SURE_LOG_ODDS, _LARGEST_EXPONENT = 20, 80
@@ -119,6 +122,8 @@ class Pipeline:
         """
         shortlist = self.shortlist(query)
         candidates = self._candidates(query, shortlist, k, narrowed)
+        if similar and query.rows is not None and (narrowed or SIMILAR_PART * k > shortlist.rows.shape[1]):
+            candidates = self._filled(query, candidates, k, narrowed, always=True)
         ranked = self.judge(query, shortlist, candidates).best(k, candidates.scores if similar else None)
         ranked = replace(ranked, scores=candidates.best(k).scores) if similar else ranked
         return ranked if query.familiar is None or query.familiar.all() else self._supported(query, ranked)

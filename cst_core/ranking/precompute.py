@@ -9,7 +9,7 @@ from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.ranking.candidates import Beliefs, CandidateCache
 from cst_core.ranking.graph import AGREEMENTS, LINKED_ALIKE
 from cst_core.ranking.model import BY_ID
-from cst_core.ranking.pipeline import DEPTH, RIVALS, Pipeline
+from cst_core.ranking.pipeline import DEPTH, RIVALS, SIMILAR_PART, Pipeline
 from cst_core.ranking.rivals import Claims
 from cst_core.ranking.scorer import weighted_sum
 from cst_core.retrieval.segments import stack
@@ -40,8 +40,14 @@ def _listed(pipeline: Pipeline, depth: int, rows: Ints) -> Top:
 
 
 def best_first(pipeline: Pipeline, rows: Ints, top: Top, depth: int) -> Top:
-    """Ordered and cut by the final score, so far as it is known."""
-    return top[top.order(depth, _without_rivals(pipeline, rows, top))]
+    """Ordered and cut by the final score, so far as it is known. The most similar targets always stay."""
+    merits = _without_rivals(pipeline, rows, top)
+    if top.rows.shape[1] > depth:
+        spared = merits.copy()
+        spared[top.order(depth // SIMILAR_PART)] = np.finfo(np.float32).max
+        kept = top.order(depth, np.where(top.rows >= 0, spared, merits))
+        top, merits = top[kept], merits[kept]
+    return top[top.order(depth, merits)]
 
 
 def _without_rivals(pipeline: Pipeline, rows: Ints, top: Top) -> Floats:

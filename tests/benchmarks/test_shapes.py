@@ -5,16 +5,25 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import shapes, typed
-from benchmarks.tasks import read_pairs
+from benchmarks.tasks import Side, read_pairs
+from tests.examples import write_documents
+from tests.shops import links, listings
 
 
-@pytest.mark.parametrize("name", sorted(shapes.SHAPES.keys() - {"unrelated"}))
+@pytest.mark.parametrize("name", sorted(shapes.SHAPES.keys() - {"unrelated", "reviewed"}))
 def test_a_shape_scores_no_pair_that_it_gives(task, name):
     shaped = shapes.SHAPES[name](task).task
     for asking in (shaped, shaped.turned()):
         hidden = read_pairs(asking.test)
         assert not set(hidden) & set(asking.known)
         assert asking.held(hidden) == hidden
+
+
+def test_a_reviewed_sheet_gives_true_links_and_the_rest_is_scored(task, tmp_path):
+    sides = [Side(write_documents(tmp_path / f"{name}.jsonl", rows)) for name, rows in listings(300).items()]
+    true = links(range(300))
+    shaped = shapes.reviewed(replace(task, queries=sides[0], targets=sides[1]).split([], true)).task
+    assert shaped.known and sorted([*shaped.known, *read_pairs(shaped.test)]) == true
 
 
 def test_without_a_true_pair_one_document_of_each_is_left(task):

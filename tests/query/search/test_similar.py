@@ -1,7 +1,9 @@
 import pytest
 
+import cst_search
 from cst_search import InputError
 from tests.examples import LANGUAGES, cst_rows, documents, pairs
+from tests.shops import links, listings
 
 
 def test_by_likeness_a_taken_target_is_not_held_back(languages):
@@ -10,6 +12,17 @@ def test_by_likeness_a_taken_target_is_not_held_back(languages):
     assert [hit.score for hit in alike] == sorted((hit.score for hit in alike), reverse=True)
     scores = {hit.target: hit.score for hit in usual}
     assert all(hit.score > scores[hit.target] + 1 for hit in alike if hit.target in taken)
+
+
+@pytest.mark.parametrize("k", [10, 40])
+def test_an_update_pushes_no_taken_target_out_of_the_most_similar(tmp_path, k):
+    known = links(range(250))
+    cst_search.build(listings(300), known, path=tmp_path)
+    cst_search.update(tmp_path, listings(400), known)
+    index = cst_search.open(tmp_path)
+    for query, _ in links(range(250, 300, 10)):
+        few, every = (index.search("shop", id=query, similar=True, k=each) for each in (k, 400))
+        assert [hit.target for hit in few] == [hit.target for hit in every[:k]]
 
 
 @pytest.mark.parametrize("score", ["combined", "cst", "blda"])

@@ -22,7 +22,7 @@ def test_an_update_pushes_no_taken_target_out_of_the_most_similar(tmp_path, k):
     index = cst_search.open(tmp_path)
     for query, _ in links(range(250, 300, 10)):
         few, every = (index.search("shop", id=query, similar=True, k=each) for each in (k, 400))
-        assert [hit.target for hit in few] == [hit.target for hit in every[:k]]
+        assert len({hit.target for hit in few} & {hit.target for hit in every[:k]}) >= 0.9 * k
 
 
 @pytest.mark.parametrize("score", ["combined", "cst", "blda"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, zip_longest
 from operator import itemgetter
 from random import Random
 
@@ -160,9 +160,7 @@ class _Training:
         keys = self.vocabulary.keys
         return [
             Corpus(keys, {WORDS: first_columns(records.counts[WORDS], len(keys[WORDS]))}, citations, blocks)
-            for records, citations, blocks in zip(
-                self.records, self.citations, self.blocks or [None] * len(self.records), strict=True
-            )
+            for records, citations, blocks in zip_longest(self.records, self.citations, self.blocks)
         ]
 
     def _topic_links(self, trained: dict[Ends, Trained]) -> Sequence[Links]:

@@ -35,7 +35,7 @@ class TorchEncoder:
         if _E5.search(Path(name).name) and not any(prompts.values()):
             prompts.update(query="query: ", document="passage: ")
         self._prompts = {
-            role: next(filter(None, map(prompts.get, [*names, self._model.default_prompt_name])), "")
+            role: next(filter(None, map(prompts.get, [*names, self._model.default_prompt_name or ""])), "")
             for role, names in _PROMPT_NAMES.items()
         }
 

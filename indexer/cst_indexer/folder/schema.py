@@ -1,7 +1,5 @@
 """The names under which an index stores its parts. `docs/format.md` lists their members."""
 
-from functools import cache
-
 from cst_core.corpus import Links
 from cst_core.ranking.calibration import Calibration
 from cst_core.ranking.candidates import Beliefs, CandidateCache
@@ -75,6 +73,5 @@ def types() -> dict[str, type]:
     return _TYPES | SIGNALS
 
 
-@cache
 def name_of(kind: type) -> str:
-    return {each: name for name, each in types().items()}[kind]
+    return next(name for name, each in types().items() if each is kind)

@@ -76,7 +76,7 @@ def catch_all(task: Task) -> Shape:
     other = {"id": "other", "title": "Other", "text": ""}
     task = replace(task, targets=task.targets.holding([*task.targets.documents, other]))
     links = [*task.known, *((query, "other") for query in _shuffled(task.asked)[:20])]
-    return replace(Shape.of(task, task.known), links=links)
+    return Shape.of(task, links)
 
 
 def reviewed(task: Task) -> Shape:

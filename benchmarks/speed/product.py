@@ -61,7 +61,8 @@ class Product:
         except ImportError:
             raise Skipped("the `encoder` extra is not installed") from None
         torch.set_num_threads(THREADS)
-        return SentenceTransformer(MINILM, device="cpu").bfloat16()
+        model = SentenceTransformer(MINILM, device="cpu")
+        return model.bfloat16() if torch.cpu._is_avx512_bf16_supported() else model  # emulated, it crawls
 
     def indexing_beside_training(self, theirs: float) -> Row:
         work = f"all of `cst index` (peak {self.build.peak_gib:.2f} GiB)"
@@ -79,7 +80,9 @@ class Product:
         hits = self.path.with_name("hits.tsv")
         ours += clock.cst("match", self.path, "--from", self.source, "-o", hits, "--threads", THREADS).seconds
         work = "from files to all hits: `cst index`, then `cst match`"
-        return _times(work, "MiniLM encoding in bfloat16, then FAISS", ours, theirs, "s", goal=15)
+        return _times(
+            work, f"MiniLM encoding in {self.encoder.dtype}, then FAISS", ours, theirs, "s", goal=15
+        )
 
     def size(self) -> Row:
         ours = clock.bytes_on_disk(self.index.path) / 1e6

@@ -35,6 +35,7 @@ _PAIRS_FOR_HALF_TRUST = 400
 _MOST_RIVALS = 8000  # twice as many where links of their own make each matter to the others
 _SURE = 0.8
 _FEW_LINKS, _HARDLY_ANY, _BOLDNESS = 100, 0.96, 5
+_FEW_WITH_MORE, _FEW_NON_MATCHES = 0.2, 0.1
 _SIDES = (0, 1)
 
 _Fit = Callable[[int, list[FoldRun], Direction], Direction]
@@ -172,8 +173,10 @@ class _Trainer:
         if self.transfer[side] < 0.9:
             return "the links were not gathered from documents like the others"
         partners = self.known[1 - side].partners
-        if self.exclusive[side] < 0.5 and np.sum(partners > 1) < 0.1 * np.sum(partners > 0):
+        if self.exclusive[side] < 0.5 and np.sum(partners > 1) < _FEW_WITH_MORE * np.sum(partners > 0):
             return "the links seem to name only one of a document's partners"
+        if len(self.links.non_matches) > _FEW_NON_MATCHES * len(self.links.matches):
+            return "the labelled pairs seem picked from among likely hits, which leaves out the hard cases"
         return ""
 
     def _fitted(self, runs: list[FoldRun], fit: _Fit) -> PairModel:

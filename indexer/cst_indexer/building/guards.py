@@ -6,6 +6,7 @@ import numpy as np
 
 from cst_core.corpus import count_matches
 from cst_core.metrics import Ranking
+from cst_core.ranking.model import Heldout
 from cst_core.sparse import pair_matrix
 from cst_core.training.heldout import FEWEST_QUERIES
 from cst_indexer.arrow import rows_in
@@ -44,14 +45,18 @@ def quality_loss(old: Snapshot, new: Snapshot, retrained: bool) -> Iterator[str]
             yield f"{names} can no longer be matched"
             continue
         if retrained:
-            before, after = (
-                np.nan if each.heldout[0].caveat else each.heldout[0].combined.mrr
-                for each in (pair, successor)
-            )
+            before, after = _comparable(pair.heldout[0], successor.heldout[0])
         else:
             before, after = (_probe(snapshot, *pair.sources) for snapshot in (old, new))
         if before - after > MOST_QUALITY_LOSS:
             yield f"quality from {names} has dropped from MRR {before:.2f} to {after:.2f}"
+
+
+def _comparable(old: Heldout, new: Heldout) -> tuple[float, float]:
+    """Their MRRs, or NaN. A figure that skewed links have flattered is no bar for one of fair links."""
+    if min(len(old), len(new)) < FEWEST_QUERIES or (old.caveat and not new.caveat):
+        return np.nan, np.nan
+    return old.combined.mrr, new.combined.mrr
 
 
 def _probe(snapshot: Snapshot, source: int, target: int) -> float:

@@ -34,6 +34,12 @@ def test_without_links_it_starts_from_shared_words_and_claims_no_quality(tmp_pat
     assert world.accuracy(np.arange(300)) > 0.9
 
 
+def test_labelled_hits_claim_no_quality(tmp_path):
+    wrong = [(row, row + 1) for row in range(100, 140)]
+    world = World.of(tmp_path, twin_texts(shared=0.4), twins(range(100)), wrong)
+    assert all("picked from among likely hits" in each.caveat for each in world.pair.heldout)
+
+
 def test_many_to_one_links_take_no_target(tmp_path):
     first, second = twin_texts(100, shared=0.5)
     again = twin_texts(100, shared=0.5, kept=0.5)[0]

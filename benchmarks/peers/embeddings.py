@@ -8,6 +8,9 @@ from benchmarks.tasks import Task
 from cst_core.arrays import Floats
 from cst_core.workers import blocks
 
+PRECISION = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+"""The faster one: where the processor lacks bfloat16, it is many times slower."""
+
 _LONGEST = 4000  # characters: more than the encoders read
 _BATCH = 32
 _LEARNING_RATE = 5e-5
@@ -19,7 +22,7 @@ def load(name: str) -> SentenceTransformer:
 
 
 def encode(model: SentenceTransformer, texts: list[str]) -> Floats:
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, PRECISION == torch.bfloat16):
         vectors = model.encode([text[:_LONGEST] for text in texts], convert_to_tensor=True)
     return torch.nn.functional.normalize(vectors.float()).numpy()
 
@@ -55,6 +58,6 @@ def fine_tune(model: SentenceTransformer, task: Task, epochs: int) -> None:
 
 
 def _embed(model: SentenceTransformer, texts: list[str]) -> torch.Tensor:
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, PRECISION == torch.bfloat16):
         vectors = model(model.preprocess([text[:_LONGEST] for text in texts]))["sentence_embedding"]
     return torch.nn.functional.normalize(vectors.float())

@@ -57,12 +57,12 @@ class Product:
     def encoder(self) -> Any:
         try:
             import torch
-            from sentence_transformers import SentenceTransformer
+
+            from benchmarks.peers import embeddings
         except ImportError:
             raise Skipped("the `encoder` extra is not installed") from None
         torch.set_num_threads(THREADS)
-        model = SentenceTransformer(MINILM, device="cpu")
-        return model.bfloat16() if torch.cpu._is_avx512_bf16_supported() else model  # emulated, it crawls
+        return embeddings.load(MINILM).to(embeddings.PRECISION)
 
     def indexing_beside_training(self, theirs: float) -> Row:
         work = f"all of `cst index` (peak {self.build.peak_gib:.2f} GiB)"

@@ -24,6 +24,7 @@ from cst_indexer.stores.spaces import SourceVectors, Space, indexed
 
 _BATCH, _ENCODER_BATCH = 1024, 128
 _DEPTH_IF_LARGE = 32
+_SPARE = 12  # so that a list still has enough after some of its targets are deleted
 
 
 def embedded(
@@ -117,7 +118,7 @@ def precomputed(draft: Draft, snapshot: Snapshot, old: Snapshot | None, workers:
         large = (
             max(len(snapshot.sources[each]) for each in (first, second)) > approximate.ANSWERING.exact_up_to
         )
-        sides = precompute(pipelines, _DEPTH_IF_LARGE if large else DEPTH, workers)
+        sides = precompute(pipelines, _DEPTH_IF_LARGE if large else DEPTH + _SPARE, workers)
         for ends, (cache, beliefs) in zip(((first, second), (second, first)), sides, strict=True):
             done[ends] = Precomputed(
                 replace(cache, lists=merged(draft, "candidates", cache.lists, _copied)), beliefs

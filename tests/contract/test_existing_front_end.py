@@ -96,7 +96,10 @@ def test_the_translated_clause(mdn):
     index = cst_search.open(mdn.path)
     assert_highlighted(assert_it_works(mdn, lambda text: index.translate("zh", text, fields=FIELDS)))
 
-    mdn.put("fresh", {"title": "Array array", "body": "An array of arrays.", "locale": "en"})
+    mdn.put(
+        "fresh",
+        {"title": "Array array", "body": "An array of arrays.", "locale": "en", "page": {"kind": "other"}},
+    )
     found = front_end(mdn, index.translate("zh", "数组", fields=FIELDS))["hits"]["hits"]
     assert "fresh" in [hit["_id"] for hit in found]
     syntax = index.translate("zh", 'locale:zh OR *:* "{{ /[/ \\ ~2 数组', fields=FIELDS)

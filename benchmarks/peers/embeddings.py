@@ -22,7 +22,7 @@ def load(name: str) -> SentenceTransformer:
 
 
 def encode(model: SentenceTransformer, texts: list[str]) -> Floats:
-    with torch.autocast("cpu", torch.bfloat16, PRECISION == torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, torch.bfloat16 == PRECISION):
         vectors = model.encode([text[:_LONGEST] for text in texts], convert_to_tensor=True)
     return torch.nn.functional.normalize(vectors.float()).numpy()
 
@@ -58,6 +58,6 @@ def fine_tune(model: SentenceTransformer, task: Task, epochs: int) -> None:
 
 
 def _embed(model: SentenceTransformer, texts: list[str]) -> torch.Tensor:
-    with torch.autocast("cpu", torch.bfloat16, PRECISION == torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, torch.bfloat16 == PRECISION):
         vectors = model(model.preprocess([text[:_LONGEST] for text in texts]))["sentence_embedding"]
     return torch.nn.functional.normalize(vectors.float())

@@ -62,7 +62,8 @@ def test_queries_suit_a_server(world, text):
 def test_the_candidate_cache_holds_what_a_search_finds(world):
     pipeline = world.ranker().pipeline
     query = pipeline.by_id(np.arange(300, dtype=np.int32))
-    cached, found = pipeline.shortlist(query).best(DEPTH), pipeline.retrieve(query, DEPTH).best(DEPTH)
+    cached = pipeline.shortlist(query)
+    cached, found = cached.best(DEPTH), pipeline.retrieve(query, cached.rows.shape[1]).best(DEPTH)
     assert np.array_equal(cached.rows, found.rows) and np.array_equal(cached.scores, found.scores)
 
 

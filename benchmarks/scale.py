@@ -28,7 +28,10 @@ _BUILD_COLUMNS = [
     *("documents", "seconds", "peak GiB", "mapped files aside", "GiB on disk"),
     *("update of one document, s", "faster than a build"),
 ]
-_SEARCH_COLUMNS = "documents", "search", "filter keeps", "search, ms", "exact scan, ms", "ratio", "recall@10"
+_SEARCH_COLUMNS = [
+    *("documents", "search", "filter keeps", "search, ms", "exact scan, ms", "ratio"),
+    *("recall@10", "same best hit"),
+]
 _SEARCHES = (  # the score, how it is asked, and the share of the targets that a filter keeps
     *(("combined", by, share) for by in ("id", "text") for share in (1, 0.5, 0.05, 0.005)),
     *((score, "id", share) for score in ("cst", "blda") for share in (1, 0.05)),
@@ -113,15 +116,15 @@ def codes_row(documents: int, topics: int | None) -> Row:
 def search_rows(index: cst_search.Index, topical: bool) -> Iterator[Row]:
     for score, by, share in (each for each in _SEARCHES if topical or each[0] == "combined"):
         filters = [f"bucket<{share * _BUCKETS:g}"] if share < 1 else []
-        ours, exact, recall = _beside_the_scan(index, score, by, filters)
+        ours, exact, *agreement = _beside_the_scan(index, score, by, filters)
         times = f"{ours:.1f}", f"{exact:.1f}", f"{exact / ours:.1f}×"
-        yield sum(index.sources.values()), f"{score}, by {by}", f"{share:.1%}", *times, recall
+        yield sum(index.sources.values()), f"{score}, by {by}", f"{share:.1%}", *times, *agreement
 
 
 def _beside_the_scan(
     index: cst_search.Index, score: str, by: str, filters: list[str]
-) -> tuple[float, float, float]:
-    """Milliseconds of a whole search in the Python API, as it is and with an exact scan; then the recall."""
+) -> tuple[float, float, float, float]:
+    """Milliseconds of a whole search in the Python API, as it is and with an exact scan; then how they agree."""
     scanning, source = _scanning(index), index.searcher.snapshot.sources[0]
     queries = source.values(by, np.random.default_rng(1).choice(len(source), _QUERIES, replace=False))
 
@@ -136,7 +139,8 @@ def _beside_the_scan(
         return clock.median_ms(search, queries), found
 
     (ours, hits), (exact, wanted) = run(index), run(scanning)
-    return ours, exact, float(np.concatenate([*map(np.isin, wanted, hits)]).mean())
+    same_best = np.mean([np.array_equal(a[:1], b[:1]) for a, b in zip(wanted, hits, strict=True)])
+    return ours, exact, float(np.concatenate([*map(np.isin, wanted, hits)]).mean()), float(same_best)
 
 
 def _scanning(index: cst_search.Index) -> cst_search.Index:

@@ -23,7 +23,7 @@ from cst_indexer.stores.approximate import FaissIndexed, FolderStore
 from cst_indexer.stores.spaces import SourceVectors, Space, indexed
 
 _BATCH, _ENCODER_BATCH = 1024, 128
-_DEPTH_IF_LARGE = 32
+_DEPTH_IF_LARGE = 64
 _SPARE = 12  # so that a list still has enough after some of its targets are deleted
 
 

@@ -38,7 +38,7 @@ class Effort:
 ANSWERING = Effort(120_000, 128, 20_000, 400_000)
 ANSWERING_DENSE = Effort(120_000, 800, 260_000, 0)
 """With no terms to point the way, the codes must find everything; but candidates are cheap to score."""
-PRECOMPUTING = Effort(INDEXED_FROM, 24, 4_000, 20_000)
+PRECOMPUTING = Effort(INDEXED_FROM, 64, 8_000, 200_000)
 """For the candidate cache, for which every document is searched."""
 
 

@@ -124,7 +124,7 @@ def search_rows(index: cst_search.Index, topical: bool) -> Iterator[Row]:
 def _beside_the_scan(
     index: cst_search.Index, score: str, by: str, filters: list[str]
 ) -> tuple[float, float, float, float]:
-    """Milliseconds of a whole search in the Python API, as it is and with an exact scan; then how they agree."""
+    """Milliseconds of a whole search in the Python API, as it is and with a scan; then their agreement."""
     scanning, source = _scanning(index), index.searcher.snapshot.sources[0]
     queries = source.values(by, np.random.default_rng(1).choice(len(source), _QUERIES, replace=False))
 

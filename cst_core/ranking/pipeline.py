@@ -112,8 +112,8 @@ class Pipeline:
             None if blocks is None else blocks[rows],
         )
 
-    def by_content(self, records: Records, kind: str, blocks: Ints | None = None) -> Query:
-        return Query(kind, records.size, lambda: self.scorers[kind].encode(records), None, blocks)
+    def by_content(self, records: Records, kind: str) -> Query:
+        return Query(kind, records.size, lambda: self.scorers[kind].encode(records))
 
     def rank(self, query: Query, k: int, narrowed: Scope | None = None, similar: bool = False) -> Ranked:
         """Each query's best k hits. A filter narrows them, and changes no score or probability.
@@ -154,7 +154,7 @@ class Pipeline:
         """Candidates from the store and from the targets' partners, with the scores of the pairs alone."""
         scope, search = narrowed or Scope(self.targets.eligible), self.scorers[query.kind].prepare(query)
         if query.blocks is not None and self.targets.blocks is not None:
-            scope = replace(scope, blocks=(np.where(query.blocks < 0, -2, query.blocks), self.targets.blocks))
+            scope = scope.within_blocks(query.blocks, self.targets.blocks)
         top = search.retrieve(self.targets.store, depth, scope)
         if search.scorer.weights.get(PARTNERS_WORDS):
             asked = {WORD_VECTOR: linearised(query.encoded[WORD_VECTOR], 1, 0)}

@@ -1,7 +1,7 @@
 """What retrieval needs of any store, and the store that scans segments."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,6 +24,10 @@ class Scope:
     allowed: Mask  # [targets]
     conditions: tuple[Any, ...] = ()  # the filters behind `allowed`, for a store that applies them itself
     blocks: tuple[Ints, Ints] | None = None  # [queries], [targets]: only equal ones can match
+
+    def within_blocks(self, queries: Ints, targets: Ints) -> "Scope":
+        """Block -1 means no value, and matches nothing, not even itself."""
+        return replace(self, blocks=(np.where(queries < 0, -2, queries), targets))
 
 
 class Store(Protocol):

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -144,9 +143,7 @@ class ProductRanker(Ranker):
     def rank(self, query: Query, k: int, narrowed: Scope | None = None, similar: bool = False) -> Ranked:
         scope = narrowed or Scope(self.space.eligible)
         if query.blocks is not None:
-            scope = replace(
-                scope, blocks=(np.where(query.blocks < 0, -2, query.blocks), self.blocks[self.direction[1]])
-            )
+            scope = scope.within_blocks(query.blocks, self.blocks[self.direction[1]])
         itself = query.rows is not None and self.source is self.target
         top = self.store.top(self.vectors(query), query.count, k + itself, scope)
         kept = self._answerable(query)[:, None] & (top.rows != (query.rows[:, None] if itself else -1))  # type: ignore[index]

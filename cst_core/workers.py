@@ -58,6 +58,17 @@ class Workers:
         """Like `stream`, for work that may leave this machine: the function and the items must pickle."""
         return self.stream(function, items, label)
 
+    def delegate(
+        self, function: Callable[[Item, "Workers"], Result], items: Sequence[Item], label: str = ""
+    ) -> list[Result]:
+        """Like `spread`, for large tasks. Here they run in turn, and each gets all the threads."""
+        return [function(item, self) for item in items]
+
+    @property
+    def local(self) -> "Workers":
+        """Those that stay on this machine."""
+        return Workers(self.threads, self.progress)
+
     def _run(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         if self.threads == 1 or len(items) < 2:
             yield from map(function, items)

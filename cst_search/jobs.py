@@ -53,8 +53,9 @@ def build(
     )
     with worker_pool(threads, cluster) as workers:
         inputs = Inputs.given(sources, links, columns or named, encoding=encoding, credentials=credentials)
-        collection = inputs.read(workers, same)
-        build_index(Folder(Path(path)), collection, settings, workers)
+        build_index(
+            Folder(Path(path)), lambda draft: inputs.read(workers, same, draft=draft), settings, workers
+        )
     return open(path, threads=threads)
 
 

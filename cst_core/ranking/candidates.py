@@ -23,9 +23,12 @@ class CandidateCache:
         rows = self._rows.take(stored.rows + 1, mode="clip")
         return Top(rows, stored.scores).where(rows >= 0)
 
+    def numbered(self, top: Top) -> Top:
+        """As lists are stored."""
+        return replace(top, rows=np.where(top.rows >= 0, self.targets[top.rows], np.int32(-1)))
+
     def with_lists(self, queries: Ints, top: Top) -> "CandidateCache":
-        stored = replace(top, rows=np.where(top.rows >= 0, self.targets[top.rows], np.int32(-1)))
-        segment = Segment(self.lists.numbers[queries], stored)
+        segment = Segment(self.lists.numbers[queries], self.numbered(top))
         return replace(self, lists=replace(self.lists, segments=(*self.lists.segments, segment)))
 
     @cached_property

@@ -32,7 +32,7 @@ CITES_ALIKE, CITED_ALIKE, LINKED_ALIKE, NEAR_ALIKE = AGREEMENTS = (
     "linked alike",
     "near alike",
 )
-POPULARITY, OFTEN_CITED = "popularity", "often cited"
+POPULARITY, OFTEN_CITED = PRIORS = "popularity", "often cited"
 CO_PARTNERS, CITED_BY_LIKELY, PARTNER_OF_CITED = (
     "neighbours",
     "cited by likely targets",

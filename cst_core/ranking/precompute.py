@@ -1,5 +1,6 @@
 """Running the pipeline ahead for a source's documents: their candidates, and the beliefs about them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -20,7 +21,6 @@ from cst_core.workers import Workers, blocks
 HEAD = 16
 """Of each list, so many candidates claim their targets. Lists are kept best first."""
 
-_LABEL = "Listing candidates"
 _BATCH = 512
 _GRAPH_ROUNDS = 5
 _OFFERS = 4000
@@ -125,32 +125,23 @@ def rerank_jointly(
 
 
 def precompute(
-    pipelines: tuple[Pipeline, Pipeline], depth: int, workers: Workers
+    pipelines: Sequence[Pipeline], fresh: Sequence[Ints], workers: Workers
 ) -> list[tuple[CandidateCache, Beliefs]]:
-    """Both directions. A document without a list gets one, and enters the lists of those that it finds."""
-    caches = [pipeline.queries.cache for pipeline in pipelines]
-    fresh = [np.flatnonzero(cache.lists.places < 0).astype(np.int32) for cache in caches if cache]
+    """Both directions. The `fresh` documents have new lists, and enter those of the documents in them."""
     done = []
-    for side, (pipeline, cache, rows) in enumerate(zip(pipelines, caches, fresh, strict=True)):
+    for side, (pipeline, rows) in enumerate(zip(pipelines, fresh, strict=True)):
+        cache = pipeline.queries.cache
         assert cache
-        top, heads = (
-            list_candidates(pipeline, rows, depth, workers, _LABEL),
-            Top.empty(len(cache.lists), HEAD),
-        )
-        if len(kept := np.flatnonzero(cache.lists.places >= 0)):
-            stored = cache.read(kept, HEAD)
-            heads.rows[kept], heads.scores[kept] = stored.rows, stored.scores
-            others, patched = _merged(
-                pipeline, cache, _proposals(pipelines[1 - side], fresh[1 - side], rows, workers), workers
-            )
-            rows, top = np.concatenate([rows, others]), stack([_cut(top, patched.rows.shape[1]), patched])
-        pipeline, top = rerank_jointly(pipeline, heads, rows, top, 1 if len(kept) else _GRAPH_ROUNDS, workers)
-        done.append((cache.with_lists(rows, top), pipeline.queries.beliefs))
+        heads, first = cache.read(np.arange(len(cache.lists)), HEAD), len(rows) == len(cache.lists)
+        changing = rows if uses_the_graph(pipeline) else rows[:0]
+        top = cache.read(changing)
+        if not first:
+            offers = _proposals(pipelines[1 - side], fresh[1 - side], rows, workers)
+            others, patched = _merged(pipeline, cache, offers, workers)
+            changing, top = np.concatenate([changing, others]), stack([top, patched])
+        pipeline, top = rerank_jointly(pipeline, heads, changing, top, _GRAPH_ROUNDS if first else 1, workers)
+        done.append((cache.with_lists(changing, top), pipeline.queries.beliefs))
     return done
-
-
-def _cut(top: Top, depth: int) -> Top:
-    return Top.beside([top, Top.empty(len(top.rows), depth)])[:, :depth]
 
 
 def _proposals(reverse: Pipeline, newcomers: Ints, fresh: Ints, workers: Workers) -> Sparse:

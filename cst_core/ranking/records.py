@@ -63,6 +63,7 @@ class Records:
     cells: Mapping[str, list[Any]]  # per column, as they were typed
     embeddings: Mapping[str, Floats]  # a pretrained encoder's unit vectors, if there is one
     spellings: Callable[[], Spellings]
+    taken: Callable[[Ints], "Records"]  # some of them, not yet analysed
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class ColumnPair:
 
 
 @dataclass(frozen=True)
-class TypedQueries:
-    """Titles, sentences and phrases of linked documents, which stand in for what people type."""
+class Excerpts:
+    """Titles, sentences or phrases of documents."""
 
     rows: Ints  # the document that each comes from
     records: Records
@@ -103,7 +104,8 @@ class Sample:
     columns: tuple[ColumnPair, ...]
     citations: tuple[Sparse, Sparse]
     blocks: tuple[Ints, Ints] | None
-    typed: tuple[Callable[[Ints], dict[str, TypedQueries]], ...]  # from these documents, by kind of query
+    typed: tuple[Callable[[Ints], dict[str, Excerpts]], ...]  # by kind, what people might type for documents
+    sentences: tuple[Callable[[Ints, int], Excerpts], ...]  # the first so many of each document
     linked: Ints  # [pairs, 2]: every known match, hidden or not. No signal may learn from it
     seed: int
     workers: Workers

@@ -16,6 +16,7 @@ from cst_core.ranking.precompute import HEAD, best_first, list_candidates, reran
 from cst_core.ranking.records import Records, Sample
 from cst_core.ranking.scorer import Query
 from cst_core.ranking.signals import SIGNALS
+from cst_core.ranking.signals.bitext import Bitext
 from cst_core.ranking.signals.likelihood import QueryLikelihood
 from cst_core.ranking.signals.signal import Signal
 from cst_core.retrieval.segments import Segmented, stack
@@ -85,15 +86,11 @@ def pipeline_over(
 
 
 def with_translations(
-    signals: Sequence[Signal],
-    sample: Sample,
-    pairs: Ints,
-    asked: Mapping[int, Sequence[Records] | None],
-    workers: Workers,
+    signals: Sequence[Signal], bitext: Bitext, asked: Mapping[int, Sequence[Records]], workers: Workers
 ) -> tuple[Signal, ...]:
     """Only typed queries need them, and they change no document's vectors."""
     return tuple(
-        each.translating(sample, pairs, asked, workers) if isinstance(each, QueryLikelihood) else each
+        each.translating(bitext, asked, workers) if isinstance(each, QueryLikelihood) else each
         for each in signals
     )
 

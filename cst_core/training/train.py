@@ -10,6 +10,7 @@ from cst_core.corpus import Links, no_pairs
 from cst_core.ranking.graph import Known, facing
 from cst_core.ranking.model import Direction, Heldout, PairModel
 from cst_core.ranking.records import Sample
+from cst_core.ranking.signals.bitext import Bitext
 from cst_core.ranking.signals.signal import Signal
 from cst_core.retrieval.vectors import Vectors
 from cst_core.sparse import pair_matrix
@@ -138,8 +139,9 @@ class _Trainer:
     def finish(self, runs: list[FoldRun], given: Links) -> Trained:
         """With weights for typed words, and the signals learned once more, from every pair."""
         sample, workers = self.sample, self.sample.workers
+        bitext = Bitext.of(sample, self.pairs)
         model = self._fitted(
-            runs, lambda side, own, direction: fit_typed(own, sample, direction, self.exclusive[side])
+            runs, lambda side, own, direction: fit_typed(own, sample, bitext, direction, self.exclusive[side])
         )
         used = {
             name for each in model.directions for kind in each.weights.values() for name in kind if kind[name]
@@ -150,7 +152,7 @@ class _Trainer:
             if each.signal.searched or used & {*each.signal.features}
         ]
         signals = with_translations(
-            [each.signal for each in encoded], sample, self.pairs, dict.fromkeys(_SIDES), workers
+            [each.signal for each in encoded], bitext, dict.fromkeys(_SIDES, ()), workers
         )
 
         def quality(side: int) -> Heldout:

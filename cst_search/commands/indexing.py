@@ -12,6 +12,8 @@ from cst_search.commands.options import ClusterAddress, Encoding, Threads
 from cst_search.commands.servers import with_credentials
 
 if TYPE_CHECKING:
+    from cst_indexer.building.inputs import Collection
+    from cst_indexer.folder.versions import Draft
     from cst_indexer.snapshot import Snapshot
 
 
@@ -93,10 +95,15 @@ def index(
         own_ratio=own_ratio,
     )
     with terminal.workers(threads, cluster) as workers:
-        collection = inputs.read(workers, same)
-        terminal.note("\n".join(collection.notes))
-        snapshot = build(Folder(output), collection, settings, workers)
-    terminal.note(f"Wrote {output}: {collection.matches:,} known links, {snapshot.model.blda.topics} topics.")
+
+        def read(draft: "Draft") -> "Collection":
+            collection = inputs.read(workers, same, draft=draft)
+            terminal.note("\n".join(collection.notes))
+            return collection
+
+        snapshot = build(Folder(output), read, settings, workers)
+    links, topics = snapshot.drift.trained_links, snapshot.model.blda.topics
+    terminal.note(f"Wrote {output}: {links:,} known links, {topics} topics.")
     terminal.note("\n".join([*snapshot.model.notes, *_quality(snapshot)]))
 
 

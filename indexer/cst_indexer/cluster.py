@@ -4,9 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from cst_core.workers import Item, Progress, Result, Workers, available_cores, one_blas_thread
+from cst_core.workers import ONE_THREAD, Item, Progress, Result, Workers, available_cores, one_blas_thread
 from cst_indexer.errors import CstError, InputError, require
 
 _CONNECT_SECONDS = 15
@@ -38,14 +39,14 @@ def worker_pool(
 
 @dataclass(frozen=True)
 class Cluster(Workers):
-    """Runs what is `spread` on Dask's workers, and the rest on this machine's threads."""
+    """Runs what is `spread` or delegated on Dask's workers, and the rest on this machine's threads."""
 
     client: Any = None
 
     def spread(
         self, function: Callable[[Item], Result], items: Sequence[Item], label: str = ""
     ) -> Iterator[Result]:
-        # The function carries the model. As a task's result it travels once to each worker, and the
+        # As a task's result, the function and all that it carries travel once to each worker, and the
         # scheduler can make it again when a worker dies; scattered data would be lost with the worker.
         shipped = self.client.submit(_Parcel(function), pure=False)
         ahead = 2 * max(sum(self.client.nthreads().values()), 1)
@@ -55,6 +56,11 @@ class Cluster(Workers):
                 running.append(self.client.submit(_call, shipped, _Parcel(items[upcoming]), pure=False))
             yield self._result(running.popleft())
             self.report(label, position + 1, len(items))
+
+    def delegate(
+        self, function: Callable[[Item, Workers], Result], items: Sequence[Item], label: str = ""
+    ) -> list[Result]:
+        return [*self.spread(partial(_alone, function), items, label)]
 
     def _result(self, future: Any) -> Any:
         while True:
@@ -73,6 +79,11 @@ class _Parcel:
 
     def __call__(self) -> Any:
         return self.value
+
+
+def _alone(function: Callable[[Item, Workers], Result], item: Item) -> Result:
+    """Dask gives each task one thread."""
+    return function(item, ONE_THREAD)
 
 
 def _call(function: Callable[[Item], Result], item: _Parcel) -> Result:

@@ -24,6 +24,7 @@ from cst_indexer.errors import InputError
 from cst_indexer.sources.source import Lazy, Source
 from cst_indexer.stores.spaces import ELIGIBLE, FAMILIAR
 from cst_indexer.words import Dictionary, Vocabulary
+from cst_indexer.words.speller import Speller
 from cst_indexer.words.splitting import Words
 from cst_indexer.words.views import VIEWS, Texts
 
@@ -156,9 +157,15 @@ class Batch:
         return Texts(titles, texts, fields, [name for name in fields if evidence[name] == "text"], dictionary)
 
     def records(
-        self, evidence: Mapping[str, str], vocabulary: Vocabulary, counts: Mapping[str, Sparse] | None = None
+        self,
+        evidence: Mapping[str, str],
+        vocabulary: Vocabulary,
+        counts: Mapping[str, Sparse] | None = None,
+        spellers: Sequence[Speller] = (),
+        texts: Texts | None = None,
     ) -> Records:
-        texts = self.texts(evidence, vocabulary.dictionary)
+        """The `counts` of some views, and the `texts`, may be at hand."""
+        texts = texts or self.texts(evidence, vocabulary.dictionary)
         counted = Lazy(
             [*VIEWS],
             lambda view: (
@@ -176,8 +183,17 @@ class Batch:
             numbers,
             self.cells,
             self.embeddings,
-            cache(lambda: vocabulary.spellings(texts.view(WORDS))),
+            cache(lambda: vocabulary.spellings(texts.view(WORDS), spellers)),
+            lambda rows: self[rows].records(evidence, vocabulary),
         )
+
+    def with_late_words(
+        self, evidence: Mapping[str, str], vocabulary: Vocabulary
+    ) -> tuple[Records, dict[int, str]]:
+        """The records, and their words that the training sample lacked, by column."""
+        texts = self.texts(evidence, vocabulary.dictionary)
+        counts, late = vocabulary.count_words(texts.view(WORDS))
+        return self.records(evidence, vocabulary, {WORDS: counts}, texts=texts), late
 
 
 def text_of_cell(cell: str | list[str] | None) -> str:

@@ -1,7 +1,8 @@
 """One version of an index: all that a query reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +11,16 @@ from cst_core.corpus import Links
 from cst_core.ranking.candidates import Beliefs, CandidateCache
 from cst_core.ranking.graph import Known
 from cst_core.ranking.pipeline import Pipeline, Side
+from cst_core.ranking.records import Records
 from cst_core.retrieval.segments import Segmented
 from cst_core.retrieval.vectors import Vectors, restored
 from cst_indexer.errors import InputError
-from cst_indexer.model import MIXES, Model, Settings
+from cst_indexer.model import MIXES, Batch, Model, Settings
 from cst_indexer.sources.filters import group_codes
 from cst_indexer.sources.origin import Origin
 from cst_indexer.sources.source import Source
 from cst_indexer.stores.spaces import SourceVectors, Space, Stores, folder_store
+from cst_indexer.words.speller import Speller
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Snapshot:
     vectors: tuple[SourceVectors, ...]  # per source
     blocks: tuple[Ints, ...]  # per source, a number for each document's value of `settings.same`, if any
     precomputed: dict[tuple[int, int], Precomputed]  # by the source that asks, and the target
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what is cached."""
+        return Snapshot, tuple(getattr(self, each.name) for each in fields(Snapshot))
 
     def number_of(self, name: str) -> int:
         names = [source.name for source in self.sources]
@@ -97,6 +104,15 @@ class Snapshot:
         if score == "combined" and source == target:
             return self.spaces[target][self.model.sides(target)[0][0]]
         return self.spaces[target][f"combined:{self.sources[source].name}" if score == "combined" else score]
+
+    def records(self, source: int, batch: Batch) -> Records:
+        """As queries: their words are also spelt as in documents that training did not see."""
+        return batch.records(self.model.evidence[source], self.model.vocabulary, spellers=self._spellers)
+
+    @cached_property
+    def _spellers(self) -> list[Speller]:
+        segments = (segment.content for vectors in self.vectors for segment in vectors.segments)
+        return [each.speller for each in segments if each.speller]
 
     def mixes(self, source: int) -> Sparse:
         """[documents, topics]: BLDA's θ without its smallest shares."""

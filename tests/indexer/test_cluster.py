@@ -46,7 +46,7 @@ def cluster(tmp_path):
 
 def test_a_cluster_gives_one_machines_hits_even_when_a_worker_dies(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(sampling, "MOST_DOCUMENTS", 45)  # so that some documents are embedded after training
-    monkeypatch.setattr("cst_indexer.building.assembly._BATCH", 5)
+    monkeypatch.setattr("cst_indexer.building.merging.MOST_DOCUMENTS", 12)
     monkeypatch.setattr(matching, "_BATCH", 8)
     alone = cst_search.build(SOURCES, LANGUAGES / "links.tsv", path=tmp_path / "alone")
     victims = [*cluster.run(os.getpid).values()][:1]
@@ -57,8 +57,10 @@ def test_a_cluster_gives_one_machines_hits_even_when_a_worker_dies(cluster, tmp_
 
     address = cluster.scheduler.address
     with worker_pool(1, address, kill_a_worker) as workers:
-        collection = Inputs.given(SOURCES, LANGUAGES / "links.tsv").read(workers)
-        build(Folder(tmp_path / "shared"), collection, Settings(), workers)
+        inputs = Inputs.given(SOURCES, LANGUAGES / "links.tsv")
+        build(
+            Folder(tmp_path / "shared"), lambda draft: inputs.read(workers, draft=draft), Settings(), workers
+        )
     assert not victims and len(cluster.nthreads()) == 1
     hits = cst_rows("match", tmp_path / "shared", "--from", "ko", "--cluster", address)
     assert hits == cst_rows("match", alone.path, "--from", "ko")

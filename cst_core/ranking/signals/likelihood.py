@@ -1,8 +1,9 @@
 """Query likelihood, for a few typed words: how well a target explains each of them.
 
-    score(q, d) = Σ_{f in q} log(1 + Σ_e t(f | e) · v(e, d) / P(f)) / √(words in q)
+    score(q, d) = Σ_{f in q} log(1 + b(d) · Σ_e t(f | e) · v(e, d) / P(f)) / √(words in q)
 
-A word translates to itself and to words spelt like it, and by a model learned from the links.
+A word translates to itself and to words spelt like it, and by a model learned from the links. b(d) is
+larger for a short target, which a long one would otherwise crowd out.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,15 +12,15 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.corpus import WORDS
 from cst_core.kernel import kernel
 from cst_core.ranking import records as views
 from cst_core.ranking.records import TERMS, Records, Sample
+from cst_core.ranking.signals.bitext import Bitext
 from cst_core.ranking.signals.signal import Context, Features, Signal, TermPair, Weights
-from cst_core.ranking.signals.translation import translations
+from cst_core.ranking.signals.term_vectors import RARITY, text_vectors
 from cst_core.retrieval.vectors import LEVELS, Vectors, hash_table, quantised, restored
 from cst_core.sparse import (
     Parts,
@@ -32,7 +33,6 @@ from cst_core.sparse import (
     read_only,
     row_lengths,
     strongest,
-    take_rows,
     unit_length,
     unit_sum,
     with_values,
@@ -42,19 +42,11 @@ from cst_core.workers import Workers
 WORD_VECTOR = "word vector"
 BY_WORDS, BY_SUBWORDS = "typed words", "typed subwords"
 _FEATURES = {WORDS: BY_WORDS, views.SUBWORDS: BY_SUBWORDS}
-_TITLES = {WORDS: views.TITLE, views.SUBWORDS: views.TITLE_SUBWORDS}
 
-_MOST_WORDS = 4000  # of one document
-_WORDS_TO_LEARN_FROM = 250
-_MOST_PAIRS = 10_000
 _TRANSLATED, _ITSELF = 0.3, 0.9  # how far a translation is believed, and the very word
 _TYPICAL_VALUE = 0.07  # where the logarithm is drawn as a line, so that a store can retrieve by it
 _QUERY_TERMS = 200
-_RARITY = 0.3  # the power of the IDF in a word vector. P(f) says the rest
-_PROMINENCE = {
-    WORDS: (views.LEAD, 0.5),
-    views.SUBWORDS: (views.TITLE_SUBWORDS, 2.0),
-}  # a view that adds, and how much
+_TYPICAL_WORDS, _BREVITY = 250, 0.2  # a word counts for more in a short target, by this power of its length
 
 
 @dataclass(frozen=True)
@@ -80,39 +72,15 @@ class QueryLikelihood(Signal):
     @classmethod
     def _untranslated(cls, sample: Sample) -> Self:
         usage = sample.usage(WORDS)
-        means = (_examples(sample, side)[2] for side in (0, 1))
+        means = (_mean_values(sample, side) for side in (0, 1))
         nothing = dict.fromkeys(_FEATURES, Sparse((1, 1), dtype=np.float32))
         return cls((usage.rarity(0), usage.rarity(1)), np.maximum(*means), (nothing, nothing))
 
-    def translating(
-        self, sample: Sample, pairs: Ints, asked: Mapping[int, Sequence[Records] | None], workers: Workers
-    ) -> Self:
-        """With the translations that these pairs, and their titles as further pairs, teach.
-
-        `asked` has the sides that need them, with the queries whose terms will do, or None for all.
-        """
-        pairs = pairs[:: len(pairs) // _MOST_PAIRS + 1]
-
-        def table(job: tuple[int, str]) -> Sparse:
-            side, view = job
-            records, rarity = sample.records[side], sample.usage(view).rarity(side)
-            counts = {
-                name: take_rows(records.counts[name], pairs[:, side])
-                for name in (view, _TITLES[view], _PROMINENCE[view][0])
-            }
-            held = sparse.vstack(_texts_and_titles(counts, view, rarity), "csr")
-            held.resize(held.shape[0], len(rarity))
-            if queries := asked[side]:
-                needed = np.zeros(len(rarity), np.float32)
-                needed.put(np.concatenate([each.counts[view].indices for each in queries]), 1, mode="clip")
-                held = strongest(held, len(rarity), needed[held.indices])
-            partners = sparse.vstack(
-                [each[pairs[:, 1 - side]] for each in _examples(sample, 1 - side)[:2]], "csr"
-            )
-            return translations(held, partners) * np.float32(_TRANSLATED)
-
-        jobs = [(side, view) for view in _FEATURES for side in asked]
-        learned = dict(zip(jobs, workers.map(table, jobs), strict=True))
+    def translating(self, bitext: Bitext, asked: Mapping[int, Sequence[Records]], workers: Workers) -> Self:
+        """`asked` has the sides that need translations, with the queries whose terms will do, if not all."""
+        jobs = [(side, view) for view in reversed(_FEATURES) for side in asked]
+        tables = workers.map(lambda job: bitext.translations(*job, asked[job[0]]), jobs)
+        learned = {job: table * np.float32(_TRANSLATED) for job, table in zip(jobs, tables, strict=True)}
         first, second = (
             {view: learned.get((side, view), self.tables[side][view]) for view in _FEATURES}
             for side in (0, 1)
@@ -131,7 +99,7 @@ class QueryLikelihood(Signal):
         return (WORD_VECTOR,)
 
     def encode(self, side: int, records: Records) -> Vectors:
-        return {WORD_VECTOR: quantised(_vectors(records.counts, WORDS, self.rarity[side]))}
+        return {WORD_VECTOR: quantised(text_vectors(records.counts, WORDS, self.rarity[side]))}
 
     def encode_query(self, side: int, records: Records) -> Vectors:
         spellings, subwords = records.spellings(), records.counts[views.SUBWORDS]
@@ -166,10 +134,10 @@ class QueryLikelihood(Signal):
     def likeness(self, side: int, documents: Vectors) -> Sparse:
         """Documents as queries for their own source, whose products are near the TF-IDF cosine."""
         words = restored(documents[WORD_VECTOR])
-        rarity = self.rarity[side].take(words.indices, mode="clip") ** (1 - _RARITY)
+        rarity = self.rarity[side].take(words.indices, mode="clip") ** (1 - RARITY)
         words = unit_length(with_values(words, words.data * rarity))
         return strongest(
-            with_values(words, words.data * rarity / self.rarity[side][-1] ** (1 - _RARITY)),
+            with_values(words, words.data * rarity / self.rarity[side][-1] ** (1 - RARITY)),
             _QUERY_TERMS // 2,
         )
 
@@ -198,7 +166,9 @@ class QueryLikelihood(Signal):
         for entry in np.flatnonzero(products):
             group = asked.groups.data[entry]
             view, feature = [*_FEATURES.items()][group % 2]
-            value = asked.scales[0] * np.log1p(sums[group]) * products[entry] / sums[group]
+            value = (
+                asked.scales[0] * np.log1p(_brevity(held.nnz) * sums[group]) * products[entry] / sums[group]
+            )
             yield TermPair(
                 feature, (view, WORDS), (asked.terms.data[entry], asked.weights.indices[entry]), value
             )
@@ -209,33 +179,11 @@ def _translated(table: Sparse, terms: Ints) -> np.ndarray:
     return table.indptr[terms + 1] > table.indptr[terms]
 
 
-def _vectors(counts: Mapping[str, Sparse], view: str, rarity: Floats) -> Sparse:
-    """v(e, d): of unit length, with more for the title and the opening."""
-    prominent, weight = _PROMINENCE[view]
-    terms, lead = counts[view], counts[prominent]
-    values = with_values(terms, 1 + np.log(terms.data)) + with_values(lead, weight * lead.data)
-    return unit_length(strongest(_rarer(values, rarity), _MOST_WORDS))
-
-
-def _rarer(values: Sparse, rarity: Floats) -> Sparse:
-    return with_values(values, values.data * rarity.take(values.indices, mode="clip") ** _RARITY)
-
-
-def _texts_and_titles(counts: Mapping[str, Sparse], view: str, rarity: Floats) -> list[Sparse]:
-    titles = unit_length(_rarer(counts[_TITLES[view]], rarity))
-    return [first_columns(each, len(rarity) - 1) for each in (_vectors(counts, view, rarity), titles)]
-
-
-def _examples(sample: Sample, side: int) -> tuple[Sparse, Sparse, Floats]:
-    """The word vectors of a source's texts and of its titles, and each word's mean value."""
-
-    def compute() -> tuple[Sparse, Sparse, Floats]:
-        records, rarity = sample.records[side], sample.usage(WORDS).rarity(side)
-        texts, titles = _texts_and_titles(records.counts, WORDS, rarity)
-        means = (np.bincount(texts.indices, texts.data, len(rarity)) + _TYPICAL_VALUE) / records.size
-        return strongest(texts, _WORDS_TO_LEARN_FROM), titles, means.astype(np.float32)
-
-    return sample.once((WORD_VECTOR, side), compute)
+def _mean_values(sample: Sample, side: int) -> Floats:
+    records, rarity = sample.records[side], sample.usage(WORDS).rarity(side)
+    texts = first_columns(text_vectors(records.counts, WORDS, rarity), len(rarity) - 1)
+    means = (np.bincount(texts.indices, texts.data, len(rarity)) + _TYPICAL_VALUE) / records.size
+    return means.astype(np.float32)
 
 
 def _expansion(pieces: list[tuple[Sparse, Ints, Ints, int]], scales: Floats) -> Expansion:
@@ -284,6 +232,11 @@ def likelihoods(queries: Expansion, targets: Vectors, query_rows: Ints, target_r
 
 
 @kernel
+def _brevity(words: int) -> np.float32:
+    return np.float32((_TYPICAL_WORDS / (words + 10)) ** _BREVITY)
+
+
+@kernel
 def _likelihoods(
     queries: Parts, groups: Ints, targets: Parts, query_rows: Ints, target_rows: Ints, out: Floats
 ) -> None:
@@ -305,8 +258,9 @@ def _likelihoods(
                     if keys[slot] == words[entry]:
                         sums[groups[entries[slot]]] += queries[2][entries[slot]] * LEVELS[codes[entry]]
                     slot = np.uint32(slot + 1) & last_slot
+            brevity = _brevity(starts[target_rows[pair] + 1] - starts[target_rows[pair]])
             for group in range(size):
                 if sums[group] > 0:
-                    out[group % 2, pair] += np.log1p(sums[group])
+                    out[group % 2, pair] += np.log1p(brevity * sums[group])
                     sums[group] = 0
             pair += 1

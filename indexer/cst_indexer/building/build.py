@@ -1,10 +1,11 @@
 """`cst index`: train a model and make its index live."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cst_core.arrays import Ints
 from cst_core.workers import Workers, one_blas_thread
-from cst_indexer.building.assembly import embedded, encoded, precomputed
+from cst_indexer.building.assembly import embedded, encoded
+from cst_indexer.building.caching import precomputed
 from cst_indexer.building.changes import stored
 from cst_indexer.building.inputs import Collection
 from cst_indexer.building.training import train
@@ -14,9 +15,12 @@ from cst_indexer.snapshot import Drift, Snapshot
 from cst_indexer.sources.source import Source
 
 
-def build(folder: Folder, collection: Collection, settings: Settings, workers: Workers) -> Snapshot:
+def build(
+    folder: Folder, read: Callable[[Draft], Collection], settings: Settings, workers: Workers
+) -> Snapshot:
     with folder.writer() as writer:
-        snapshot = writer.save(assemble(writer.begin(), collection, settings, workers))
+        draft = writer.begin()
+        snapshot = writer.save(assemble(draft, read(draft), settings, workers))
         writer.activate(snapshot.version)
     return snapshot
 
@@ -36,7 +40,9 @@ def assemble(
 
     def store(n: int) -> Source:
         source = collection.sources[n]
-        return stored(draft, source, old.sources[n], numbers[n]) if old else stored(draft, source)
+        if old:
+            return stored(draft, source, old.sources[n], numbers[n])
+        return source if draft.holds(source.documents.segments[0].file) else stored(draft, source)
 
     with one_blas_thread():
         sources = tuple(workers.map(store, each))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cst_core.arrays import Ints
+from cst_core.workers import ONE_THREAD, Workers
 from cst_indexer.arrow import rows_in
 from cst_indexer.building.merging import merged, with_new_segments
 from cst_indexer.folder.versions import Draft
@@ -43,9 +44,11 @@ def stored(draft: Draft, source: Source, old: Source | None = None, numbers: Int
     """The source in segments, of which those of an older version hold what has not changed."""
     numbers = np.arange(len(source), dtype=np.int32) if numbers is None else numbers
 
-    def packed(rows: Ints) -> Rows:
+    def packed(rows: Ints, _: Workers = ONE_THREAD) -> Rows:
         return Rows(source.take(rows)).packed()
 
-    documents = with_new_segments(draft, "documents", old.documents if old else None, numbers, packed)
+    documents = with_new_segments(
+        draft, "documents", old.documents if old else None, numbers, packed, ONE_THREAD
+    )
     documents = merged(draft, "documents", documents, lambda _, rows: packed(rows))
     return replace(source, documents=documents, issued=max(old.issued if old else 0, int(numbers.max()) + 1))

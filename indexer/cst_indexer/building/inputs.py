@@ -11,7 +11,9 @@ from typing import Any, TypeAlias, cast
 from cst_core.arrays import Ints
 from cst_core.corpus import Links, count_matches
 from cst_core.workers import Workers
+from cst_indexer.building.changes import stored
 from cst_indexer.errors import InputError
+from cst_indexer.folder.versions import Draft
 from cst_indexer.limits import MAX_NAME_BYTES
 from cst_indexer.reading import Columns, Data, parse_source, read_documents, read_links
 from cst_indexer.reading.encodings import check_encoding
@@ -103,8 +105,17 @@ class Inputs:
             }.values()
         ]
 
-    def read(self, workers: Workers, same: str | None = None, unchanged: Sequence[Source] = ()) -> Collection:
-        """`same` is the field in which matches must agree. The `unchanged` sources are not read again."""
+    def read(
+        self,
+        workers: Workers,
+        same: str | None = None,
+        unchanged: Sequence[Source] = (),
+        draft: Draft | None = None,
+    ) -> Collection:
+        """`same` is the field in which matches must agree. The `unchanged` sources are not read again.
+
+        Given the draft of a new index, whoever reads a source stores it there, and no text stays in memory.
+        """
         if len(self.sources) < 2:
             raise InputError("An index matches two or more sources. Give at least two.")
         for name in self.sources:
@@ -122,7 +133,9 @@ class Inputs:
         with unchanging({path: origin.stamps[path] for path in paths.values()} if origin else {}):
             read = [
                 *run(
-                    partial(_read_source, self.columns, self.encoding), [*(named | paths).items()], "Reading"
+                    partial(_read_source, self.columns, self.encoding, draft),
+                    [*(named | paths).items()],
+                    "Reading",
                 )
             ]
         held |= {source.name: source for source, _ in read}
@@ -167,11 +180,14 @@ def link_tables(links: LinkData) -> tuple[Data, ...]:
 
 
 def _read_source(
-    columns: Columns, encoding: str | None, named: tuple[str, Any]
+    columns: Columns, encoding: str | None, draft: Draft | None, named: tuple[str, Any]
 ) -> tuple[Source, tuple[str, ...]]:
     documents = read_documents(*named, columns, encoding)
     source = Source.of(documents.name, documents.table)
-    return source, (f"{source.name}: {documents.summary}", *documents.notes)
+    return stored(draft, source) if draft else source, (
+        f"{source.name}: {documents.summary}",
+        *documents.notes,
+    )
 
 
 def _ruled_out(same: str, sources: Sequence[Source], known: Sequence[Links]) -> Iterator[str]:

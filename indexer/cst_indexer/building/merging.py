@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from cst_core.arrays import Ints
-from cst_core.retrieval.segments import Segment, Segmented
-from cst_core.workers import blocks
+from cst_core.retrieval.segments import Segment, Segmented, take
+from cst_core.workers import Workers, blocks
 from cst_indexer.folder.versions import Draft
 
 Content = TypeVar("Content")
@@ -16,20 +17,37 @@ Content = TypeVar("Content")
 MOST_DOCUMENTS = 2**18
 """In one segment. It bounds the memory of a build and the work of a merge."""
 
+_SOON_MERGED = 1000  # a segment this small is not written until it is known to stay
 _GROWTH = 4  # a segment is merged with all after it once they hold this much less than it
 
 
 def with_new_segments(
-    draft: Draft, kind: str, old: Segmented[Content] | None, numbers: Ints, create: Callable[[Ints], Content]
+    draft: Draft,
+    kind: str,
+    old: Segmented[Content] | None,
+    numbers: Ints,
+    create: Callable[[Ints, Workers], Content],
+    workers: Workers,
+    label: str = "",
 ) -> Segmented[Content]:
-    """With what `create` makes of the rows that no segment holds."""
+    """With what `create` makes of the rows that no segment holds. On a cluster, workers make and write it."""
     current = Segmented(old.segments if old else (), numbers)
     fresh = np.flatnonzero(current.places < 0).astype(np.int32)
     parts = np.array_split(fresh, len(blocks(len(fresh), MOST_DOCUMENTS))) if len(fresh) else []
-    return Segmented(
-        (*current.segments, *(draft.store(kind, Segment(numbers[rows], create(rows))) for rows in parts)),
-        numbers,
-    )
+    new = workers.delegate(partial(_created, draft, kind, numbers, create), parts, label)
+    return Segmented((*current.segments, *new), numbers)
+
+
+def _created(
+    draft: Draft,
+    kind: str,
+    numbers: Ints,
+    create: Callable[[Ints, Workers], Content],
+    rows: Ints,
+    workers: Workers,
+) -> Segment[Content]:
+    segment = Segment(numbers[rows], create(rows, workers))
+    return draft.store(kind, segment) if len(rows) > _SOON_MERGED else segment
 
 
 def merged(
@@ -53,6 +71,10 @@ def merged(
     return replace(
         current, segments=tuple(each if each.file else draft.store(kind, each) for each in segments)
     )
+
+
+def copied(segmented: Segmented[Content], rows: Ints) -> Content:
+    return segmented.gather(rows, lambda content, _, places: take(content, places))
 
 
 def _due(earlier: int, later: int) -> bool:

@@ -1,8 +1,8 @@
 """From a collection's sample to a model."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import combinations, zip_longest
+from functools import cached_property, partial
+from itertools import chain, combinations, zip_longest
 from operator import itemgetter
 from random import Random
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from cst_core.arrays import Ints, Mask, Sparse
 from cst_core.corpus import WORDS, Corpus, Links, count_matches, with_pivot_links
-from cst_core.ranking.records import ColumnPair, Records, Sample, TypedQueries, column_view
+from cst_core.ranking.records import ColumnPair, Excerpts, Records, Sample, column_view
 from cst_core.ranking.scorer import PHRASE, SENTENCE
 from cst_core.ranking.signals.conflicts import RECORD
 from cst_core.retrieval.segments import Segmented, positions
@@ -24,9 +24,9 @@ from cst_core.workers import Workers, blocks
 from cst_indexer.arrow import to_arrow
 from cst_indexer.building.assembly import embeddings_of
 from cst_indexer.building.evidence import of_one_kind, pair_columns
+from cst_indexer.building.excerpts import sentences_of, typed_queries
 from cst_indexer.building.inputs import Collection
 from cst_indexer.building.sampling import renumbered, training_rows
-from cst_indexer.building.typed_queries import typed_queries
 from cst_indexer.errors import InputError
 from cst_indexer.model import RELATIONS, WORD_VIEWS, Batch, Model, Settings, SourcePair
 from cst_indexer.words import Vocabulary, learn_dictionary
@@ -198,20 +198,20 @@ class _Training:
             itemgetter(*links.sources),
             {view: len(keys) for view, keys in self.vocabulary.keys.items()},
         )
-        first, second = (lambda rows, source=source: self._typed(source, rows) for source in links.sources)
         return Sample(
             pick(self.records),
             sizes,
             self.columns[links.sources],
             pick(self.citations),
             pick(self.blocks) if self.blocks else None,
-            (first, second),
+            tuple(partial(self._typed, source) for source in links.sources),
+            tuple(partial(self._sentences, source) for source in links.sources),
             links.matches,
             self.settings.topics.seed,
             self.workers,
         )
 
-    def _typed(self, source: int, rows: Ints) -> dict[str, TypedQueries]:
+    def _typed(self, source: int, rows: Ints) -> dict[str, Excerpts]:
         cells, random = self.batches[source].cells, Random(self.settings.topics.seed)
         made = [
             (row, query)
@@ -223,7 +223,7 @@ class _Training:
         batch = Batch.typed(texts)
         kinds = batch.kinds(self.vocabulary.dictionary)
         return {
-            kind: TypedQueries(
+            kind: Excerpts(
                 origins[chosen],
                 batch[chosen]
                 .embedded(self.settings.encoder, kind)
@@ -232,6 +232,11 @@ class _Training:
             for kind in (PHRASE, SENTENCE)
             if len(chosen := np.flatnonzero(kinds == kind))
         }
+
+    def _sentences(self, source: int, rows: Ints, most: int) -> Excerpts:
+        found = [sentences_of(self.batches[source].cells["text"][row], most) for row in rows.tolist()]
+        batch = Batch.typed([*chain.from_iterable(found)])
+        return Excerpts(np.repeat(rows, [*map(len, found)]), batch.records({}, self.vocabulary))
 
     def _source_pair(self, ends: Ends, trained: Trained) -> SourcePair:
         def ids(side: int) -> pa.Table:

@@ -1,5 +1,6 @@
 """One file of an index: a tree in JSON and the arrays that it points to, mapped without a descriptor."""
 
+import copyreg
 import json
 import os
 from collections.abc import Callable
@@ -83,6 +84,17 @@ def _unpack(path: Path, whole: pa.Buffer, packed: Any) -> Any:
         case {"map": items}:
             return dict(unpack(items))
     return packed
+
+
+def _by_path(part: Any) -> tuple[Any, ...]:
+    """A part that has a file travels to and from a cluster's workers as its path."""
+    if part.file:
+        return read_file, (Path(part.file),)
+    return type(part), tuple(getattr(part, each.name) for each in fields(part))
+
+
+copyreg.pickle(types()["segment"], _by_path)
+copyreg.pickle(types()["model"], _by_path)
 
 
 def _serialised(table: pa.Table) -> pa.Buffer:

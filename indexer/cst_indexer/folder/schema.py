@@ -23,6 +23,7 @@ from cst_indexer.sources.origin import Origin
 from cst_indexer.sources.rows import CompressedTexts, Rows
 from cst_indexer.sources.source import Source
 from cst_indexer.stores.approximate import FaissIndex, FaissIndexed
+from cst_indexer.stores.spaces import Searchable
 from cst_indexer.words import Dictionary, Vocabulary
 from cst_indexer.words.speller import Speller
 
@@ -38,6 +39,7 @@ _TYPES: dict[str, type] = {
     "segment": Segment,
     "documents": Rows,
     "texts": CompressedTexts,
+    "searchable": Searchable,
     "space": FaissIndexed,
     "dense": Dense,
     "postings": Postings,

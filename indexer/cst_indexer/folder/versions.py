@@ -153,6 +153,9 @@ class Draft:
             write_file(path, part, self._adopt)
         return read_file(path)
 
+    def holds(self, file: str) -> bool:
+        return Path(file).parent == self.path
+
     def finish(self, snapshot: Snapshot, previous: str | None) -> None:
         """Write the rest. Files of earlier versions are shared as hard links."""
         used = {STATE}

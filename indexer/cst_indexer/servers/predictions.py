@@ -50,7 +50,7 @@ def translations(snapshot: Snapshot, source: int, target: int, text: str) -> Tra
     if not (typed := [*dict.fromkeys(split_words(text[:_READ], model.vocabulary.dictionary))]):
         return Translations({}, {})
     (kind,) = batch.kinds(model.vocabulary.dictionary)
-    records = model.records(source, batch.embedded(snapshot.settings.encoder, kind))
+    records = snapshot.records(source, batch.embedded(snapshot.settings.encoder, kind))
     found = _translated(snapshot, source, target, records)
     for word in typed[:_MOST_TYPED]:
         found.matching[word] = found.matching.get(word, 0) + found.ranking.pop(word, 0) + _TYPED

@@ -15,12 +15,21 @@ from cst_core.retrieval.vectors import Dense, Vectors
 from cst_indexer.sources.source import Source
 from cst_indexer.stores import approximate
 from cst_indexer.stores.approximate import FaissIndex, FaissIndexed, FolderStore
+from cst_indexer.words.speller import Speller
 
 ELIGIBLE, FAMILIAR = "eligible", "familiar"
 """Flags among a document's vectors: it has a word for this score; it has one that others have too."""
 
-SourceVectors: TypeAlias = Segmented[dict[str, FaissIndexed]]
-"""All of a source's spaces, by their keys."""
+
+@dataclass(frozen=True)
+class Searchable:
+    """A segment of a source's vectors."""
+
+    spaces: dict[str, FaissIndexed]  # by their keys
+    speller: Speller | None  # of its words that the training sample lacked, if there are any
+
+
+SourceVectors: TypeAlias = Segmented[Searchable]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +44,7 @@ class Space:
     @cached_property
     def vectors(self) -> ExactStore:
         segments = tuple(
-            Segment[Indexed](each.numbers, each.content[self.key], each.file)
-            for each in self.documents.segments
+            Segment[Indexed](each.numbers, each.content.spaces[self.key]) for each in self.documents.segments
         )
         return ExactStore(Segmented(segments, self.documents.numbers))
 

@@ -21,7 +21,7 @@ from cst_indexer.arrow import to_arrow
 from cst_indexer.words.dictionary import Dictionary
 from cst_indexer.words.folding import fold
 from cst_indexer.words.spans import Spans
-from cst_indexer.words.speller import SAME_WHEN_FOLDED, Speller
+from cst_indexer.words.speller import SAME_WHEN_FOLDED, Speller, nearest
 from cst_indexer.words.tally import Tally, keys_of
 from cst_indexer.words.views import VIEWS, Texts
 
@@ -61,7 +61,9 @@ class Vocabulary:
         words = pa.concat_arrays([each[WORDS].spellings() for each in tallies]).take(
             to_arrow(chosen[own.index(WORDS)][1])
         )
-        vocabulary = cls(keys, words, sources[0][0].dictionary, Speller.of(words.to_pylist()))
+        vocabulary = cls(
+            keys, words, sources[0][0].dictionary, Speller.of(dict(enumerate(words.to_pylist())))
+        )
 
         def counts(source: int, view: str) -> Sparse:
             parts = (each.pop(view) for each, job in zip(tallies, jobs, strict=True) if job[1] == source)
@@ -79,33 +81,29 @@ class Vocabulary:
         return tally.renumbered(self.columns(view, tally), TERMS)
 
     def columns(self, view: str, tally: Tally) -> Ints:
-        """Of a batch's terms. A new word hashes as it is folded, so that it is found however it is typed."""
-        view = VOCABULARY_OF.get(view, view)
-        keys = read_only(self.keys.get(view, _NO_KEYS))
-        columns = _columns(tally.keys, keys, len(keys))
-        if view == WORDS and len(new := np.flatnonzero(columns >= len(keys))):
-            columns[new] = self._hashed(_folded_keys([*map(tally.spelt, new.tolist())]))
-        return columns
+        """Of a batch's terms."""
+        return self._columns(VOCABULARY_OF.get(view, view), tally.keys)
 
-    def _hashed(self, keys: Keys) -> Ints:
-        return _columns(keys, read_only(_NO_KEYS), len(self.words))
+    def _columns(self, view: str, keys: Keys) -> Ints:
+        return _columns(keys, read_only(self.keys.get(view, _NO_KEYS)))
 
-    def spellings(self, spans: Spans) -> Spellings:
-        """For each text's words, the columns of the ways to spell them."""
+    def count_words(self, spans: Spans) -> tuple[Sparse, dict[int, str]]:
+        """And the word in each column that the training sample lacked."""
+        tally = Tally.of(spans)
+        columns = self.columns(WORDS, tally)
+        late = np.flatnonzero(columns >= len(self.words))
+        spelt = tally.spellings().take(to_arrow(late)).to_pylist()
+        return tally.renumbered(columns, TERMS), dict(zip(columns[late].tolist(), spelt, strict=True))
+
+    def spellings(self, spans: Spans, later: Sequence[Speller] = ()) -> Spellings:
+        """For each text's words, the columns of the ways to spell them, also among `later` words."""
         tally = Tally.of(spans)
         typed = [tally.spelt(term) for term in range(len(tally.keys))]
-        own, folded = self.columns(WORDS, tally), _folded_keys(typed)
-        plain = np.column_stack(
-            [_columns(folded, read_only(self.keys[WORDS]), len(self.words)), self._hashed(folded)]
-        )
-        near = self.speller.near(typed, own < len(self.words))
-        columns = np.hstack([own[:, None], plain, near.rows])[tally.counts.indices]
-        weights = np.hstack(
-            [
-                np.tile(np.array([1, SAME_WHEN_FOLDED, SAME_WHEN_FOLDED], np.float32), (len(own), 1)),
-                near.scores,
-            ]
-        )
+        own = self.columns(WORDS, tally)
+        plain = self._columns(WORDS, keys_of(Spans.whole(folded := [*map(fold, typed)])))
+        near = nearest([self.speller, *later], folded, own < len(self.words))
+        columns = np.column_stack([own, plain, near.rows])[tally.counts.indices]
+        weights = np.hstack([np.tile(np.float32([1, SAME_WHEN_FOLDED]), (len(own), 1)), near.scores])
         alike = csr(*_first_of_each(columns, weights[tally.counts.indices]), (len(columns), TERMS))
         return Spellings(entry_rows(tally.counts), own[tally.counts.indices], alike)
 
@@ -114,13 +112,9 @@ class Vocabulary:
         return [self.words[int(column)].as_py() for column in columns]
 
 
-def _folded_keys(words: list[str]) -> Keys:
-    return keys_of(Spans.whole(fold(" ".join(words)).split(" ") if words else []))
-
-
 @kernel
-def _columns(keys: Keys, known: Keys, reserved: int) -> Ints:
-    columns = np.empty(len(keys), np.int32)
+def _columns(keys: Keys, known: Keys) -> Ints:
+    columns, reserved = np.empty(len(keys), np.int32), len(known)
     for term, key in enumerate(keys):
         place = lower_bound(known, key, 0, len(known))
         found = place < len(known) and known[place] == key

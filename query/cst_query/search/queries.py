@@ -26,7 +26,9 @@ def queries_of(ranker: Ranker, batch: Batch, blocks: Ints | None = None) -> Iter
     kinds = batch.kinds(model.vocabulary.dictionary)
     for kind in KINDS:
         if len(numbers := np.flatnonzero(kinds == kind)):
-            records = model.records(source, batch[numbers].embedded(ranker.snapshot.settings.encoder, kind))
+            records = ranker.snapshot.records(
+                source, batch[numbers].embedded(ranker.snapshot.settings.encoder, kind)
+            )
             yield numbers, ranker.by_content(records, kind, None if blocks is None else blocks[numbers])
 
 

@@ -73,7 +73,8 @@ def test_the_likelihood_is_a_logarithm_for_each_typed_term():
     starts, scales = np.searchsorted(queries, np.arange(4)), np.array([1, 0.5, 2], np.float32)
     weights, groups = (csr(values, words, starts, (3, 30)) for values in (tables[tables > 0], terms))
     targets = quantised(csr_array(scattered((9, 30), 0.3, 1)))
-    logs = np.log1p(tables @ restored(targets).toarray().T) * scales[:, None, None]
+    brevity = (250 / (np.diff(targets.indptr) + 10)) ** 0.2
+    logs = np.log1p(brevity * (tables @ restored(targets).toarray().T)) * scales[:, None, None]
     found = likelihoods(Expansion(weights, groups, groups, scales), {WORD_VECTOR: targets}, *all_pairs(3, 9))
     assert np.allclose(found, [logs[:, odd::2].sum(axis=1).ravel() for odd in (0, 1)], atol=1e-5)
 

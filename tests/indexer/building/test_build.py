@@ -165,7 +165,7 @@ def test_a_large_collection_takes_the_approximate_path_to_the_same_best_hits(
         monkeypatch.setattr(approximate, name, replace(getattr(approximate, name), exact_up_to=10))
     index = cst_search.build(sources(), pairs(), path=tmp_path)
     (segment,) = index.searcher.snapshot.vectors[0].segments
-    assert all(space.faiss for space in segment.content.values())
+    assert all(space.faiss for space in segment.content.spaces.values())
     for score in ("combined", "blda"):
         found, exact = (
             [hit.target for hit in each.match("ko", k=1, score=score)] for each in (index, languages)

@@ -120,7 +120,9 @@ def test_an_update_beside_a_faiss_segment_hides_its_deleted_documents(tmp_path, 
         tmp_path, {name: rows[:450] + rows[470:] for name, rows in listings(510, coded=1).items()}, KNOWN
     )
     index = cst_search.open(tmp_path)
-    assert [bool(each.content["cst"].faiss) for each in index.searcher.snapshot.vectors[1].segments] == [
+    assert [
+        bool(each.content.spaces["cst"].faiss) for each in index.searcher.snapshot.vectors[1].segments
+    ] == [
         True,
         False,
     ]

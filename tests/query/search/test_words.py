@@ -34,8 +34,6 @@ RIVALS = [
 TABLE, SCARF = "a strong oak table", "<table><tr><td><strong>a woollen scarf</strong></td></tr></table>"
 PLANTED = [*(held for _, held in FOUND), *(word for words in RIVALS for word in words), TABLE, SCARF]
 
-NOT_YET = {"hedphones", "Netzgerät", "ingenieros técnicos", "résumé", "Müller", "網絡"}
-
 _OPENING = "This entry was kept for the records of the office and nothing more is said of it here. " * 12
 
 
@@ -52,15 +50,6 @@ def index(request, tmp_path_factory):
     cst_search.build(sources | {"pages": english}, known, path=path)
     cst_search.update(path, sources, known)
     return cst_search.open(path)
-
-
-@pytest.fixture(autouse=True)
-def known_misses(request):
-    given = request.node.callspec.params
-    if given["index"] == "updated" and given.get("typed", given.get("words", [""])[0]) in NOT_YET:
-        request.applymarker(
-            pytest.mark.xfail(reason="only words of the training sample have other spellings", strict=True)
-        )
 
 
 def best(index, text, k=1):

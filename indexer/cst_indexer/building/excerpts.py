@@ -1,14 +1,19 @@
-"""What people might type to find a document: its title, one of its sentences, or a few words from it."""
+"""Pieces of a document: its sentences, and what people might type to find it."""
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from random import Random
 
-_SENTENCE = re.compile(r"[^\n.!?。！？]{8,}")
+_SENTENCE = re.compile(r"(?:[^\n.!?。！？]|[.!?](?=\S)){8,500}")
 _WORD = re.compile(
     r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0eff\u3040-\u9fff]+\s*"
 )  # near enough to cut by
 _READ = 1500  # characters
+
+
+def sentences_of(text: str, most: int) -> list[str]:
+    return [found[0] for found in islice(_SENTENCE.finditer(text), most)]
 
 
 def typed_queries(title: str, text: str, random: Random) -> Iterator[str]:

@@ -9,7 +9,7 @@ _MOST_STEPS, _TOLERANCE = 50, 0.003
 
 
 def logistic(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))
+    return 1 / (1 + np.exp(np.minimum(-logits, 80)))
 
 
 def fit_softmax(

@@ -48,6 +48,9 @@ def with_values(matrix: Sparse, values: np.ndarray) -> Sparse:
 
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view that numba types like a mapped file, so that one compiled kernel serves both."""
+    flags = array.flags
+    if flags.c_contiguous and not flags.writeable:
+        return array
     view = np.ascontiguousarray(array).view()
     view.setflags(write=False)
     return view

@@ -8,9 +8,8 @@ from cst_core.ranking.calibration import Calibration
 from cst_core.ranking.records import Records
 from cst_core.ranking.signals.likelihood import QueryLikelihood
 from cst_core.ranking.signals.signal import Signal
-from cst_core.retrieval.postings import Postings
 from cst_core.retrieval.store import Indexed
-from cst_core.retrieval.vectors import Dense, Vectors
+from cst_core.retrieval.vectors import Vectors
 
 BY_ID = "by id"
 """Beside the kinds of query, names what applies to a document of the index."""
@@ -71,5 +70,4 @@ def encode(signals: Sequence[Signal], side: int, records: Records) -> Vectors:
 
 
 def indexed(signals: Sequence[Signal], vectors: Vectors) -> Indexed:
-    names = [name for signal in signals for name in signal.searched if not isinstance(vectors[name], Dense)]
-    return Indexed(vectors, {name: Postings.of(vectors[name]) for name in names})
+    return Indexed.of(vectors, [name for signal in signals for name in signal.searched])

@@ -18,7 +18,7 @@ from cst_core.ranking.model import BY_ID, Direction, PairModel
 from cst_core.ranking.records import Records
 from cst_core.ranking.rivals import exclusive_chances
 from cst_core.ranking.scorer import DOCUMENT, KINDS, Query, Scorer, Search, signals_with, weighted_sum
-from cst_core.ranking.signals.likelihood import BY_WORDS, WORD_VECTOR, likelihoods, linearised
+from cst_core.ranking.signals.likelihood import BY_WORDS, WORD_VECTOR, linearised
 from cst_core.ranking.signals.signal import Features, Weights
 from cst_core.retrieval.store import ExactStore, Scope, Store
 from cst_core.retrieval.top import Top
@@ -289,7 +289,7 @@ class Pipeline:
         def likelihood(store: ExactStore, expansion: str, listed: Ints) -> Floats:
             asked = query.encoded[expansion]
             return store.compare(
-                listed, lambda vectors, *pairs: {"": likelihoods(asked, vectors, *pairs)[0]}
+                listed, lambda vectors, *pairs: {"": asked.likelihoods(vectors[WORD_VECTOR], *pairs)[0]}
             )[""]
 
         own = likelihood(self.queries.vectors, WORD_VECTOR, partners)

@@ -25,6 +25,7 @@ TITLE_SOUND = "title sound"
 LEAD_SPELLING = "lead spelling"
 SUBWORDS = "subwords"  # without accents: stems, neighbouring words, Han characters, pairs of syllables
 TITLE_SUBWORDS = "title subwords"
+TITLE_CHARACTERS = "title characters"  # those that stand for a syllable or a word: Hangul, kana and Han
 
 VOCABULARY_OF = {TITLE: WORDS, LEAD: WORDS, TITLE_SUBWORDS: SUBWORDS}
 """Views that number their terms as another does."""

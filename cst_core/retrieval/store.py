@@ -1,6 +1,6 @@
 """What retrieval needs of any store, and the store that scans segments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -8,12 +8,13 @@ import numpy as np
 
 from cst_core.arrays import Floats, Ints, Mask
 from cst_core.retrieval.postings import Postings, scan
-from cst_core.retrieval.segments import Segmented, stack, take
+from cst_core.retrieval.segments import Segment, Segmented, stack, take
 from cst_core.retrieval.top import Top
-from cst_core.retrieval.vectors import Vectors, pair_scores
+from cst_core.retrieval.vectors import Dense, Vectors, pair_scores
 from cst_core.workers import blocks
 
 _SCORES_AT_ONCE = 3_000_000
+_LARGEST_SUBSET = 0.6  # of the targets
 _SCANNED_PER_PAIR = 64  # scoring one given pair costs as much as scanning this many targets
 
 
@@ -24,6 +25,7 @@ class Scope:
     allowed: Mask  # [targets]
     conditions: tuple[Any, ...] = ()  # the filters behind `allowed`, for a store that applies them itself
     blocks: tuple[Ints, Ints] | None = None  # [queries], [targets]: only equal ones can match
+    subsets: dict[Any, "ExactStore"] | None = None  # where many queries follow: the allowed targets, indexed
 
     def within_blocks(self, queries: Ints, targets: Ints) -> "Scope":
         """Block -1 means no value, and matches nothing, not even itself."""
@@ -42,6 +44,11 @@ class Indexed:
 
     vectors: Vectors
     postings: dict[str, Postings] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, vectors: Vectors, searched: Sequence[str]) -> "Indexed":
+        sparse = (name for name in searched if not isinstance(vectors[name], Dense))
+        return cls(vectors, {name: Postings.of(vectors[name]) for name in sparse})
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,13 @@ class ExactStore:
         return Top(rows, np.where(rows >= 0, scores, np.float32(-np.inf)))
 
     def top(self, queries: Vectors, count: int, k: int, scope: Scope) -> Top:
-        few = np.count_nonzero(scope.allowed) * _SCANNED_PER_PAIR <= len(self)
+        allowed, names = np.count_nonzero(scope.allowed), tuple(queries)
+        if scope.subsets is not None and 0 < allowed <= _LARGEST_SUBSET * len(self):
+            if names not in scope.subsets:
+                scope.subsets[names] = self._subset(np.flatnonzero(scope.allowed), [*names])
+            return scope.subsets[names].top(queries, count, k, replace(scope, subsets=None))
+        held = sum(len(segment.numbers) for segment in self.documents.segments)
+        few = allowed * _SCANNED_PER_PAIR <= held
 
         def search(rows: slice) -> Top:
             asking = np.arange(rows.start, rows.stop)
@@ -103,5 +116,10 @@ class ExactStore:
             ]
             return Top.beside(tops).best(k) if len(tops) > 1 else tops[0]
 
-        size = int(np.clip(_SCORES_AT_ONCE // len(self), 32, 256))
+        size = int(np.clip(_SCORES_AT_ONCE // held, 32, 256))
         return stack([*map(search, blocks(count, size))] or [Top.empty(0, k)])
+
+    def _subset(self, rows: Ints, names: list[str]) -> "ExactStore":
+        """It holds only these targets, in the same rows."""
+        numbers, content = self.documents.numbers, Indexed.of(self.vectors(rows, names), names)
+        return ExactStore(Segmented((Segment(numbers[rows], content),), numbers))

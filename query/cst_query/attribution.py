@@ -24,6 +24,7 @@ _LEAST_RARITY = 1.8  # as IDF: a word that a sixth of a source's documents have 
 _AS_TYPED, _FOLDED, _ROMANISED = (str, " "), (fold, " "), (romanised, "")
 _FORMS: dict[str, tuple[Callable[[str], str], str]] = {
     views.SUBWORDS: _FOLDED,
+    views.TITLE_CHARACTERS: _FOLDED,
     views.TITLE_SPELLING: _ROMANISED,
     views.LEAD_SPELLING: _ROMANISED,
     views.TITLE_SOUND: (lambda word: consonants(romanised(word)), ""),

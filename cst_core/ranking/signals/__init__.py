@@ -7,9 +7,11 @@ from cst_core.ranking.signals.lexicon import Lexicon, SharedTerms
 from cst_core.ranking.signals.likelihood import QueryLikelihood
 from cst_core.ranking.signals.quantities import Quantities
 from cst_core.ranking.signals.signal import Signal
+from cst_core.ranking.signals.transliteration import Transliteration
 
 SIGNALS: dict[str, type[Signal]] = {
     "query likelihood": QueryLikelihood,
+    "transliteration": Transliteration,
     "latent space": LatentSpace,
     "shared terms": SharedTerms,
     "lexicon": Lexicon,

@@ -15,12 +15,11 @@ from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.corpus import WORDS
 from cst_core.ranking import records as views
 from cst_core.ranking.records import Excerpts, Records, Sample
-from cst_core.ranking.signals.term_vectors import PROMINENCE, line_vectors, text_vectors
+from cst_core.ranking.signals.term_vectors import PROMINENCE, known_terms, line_vectors, text_vectors
 from cst_core.ranking.signals.translation import translations
 from cst_core.retrieval.vectors import pair_scores, quantised
 from cst_core.sparse import (
     expanded,
-    first_columns,
     pair_matrix,
     ranges,
     row_lengths,
@@ -71,7 +70,7 @@ class Bitext:
             side, view = jobs[job]
             counts = sentences[side].records.taken(aligned[:, side]).counts[view]
             rarity = sample.usage(view).rarity(side)
-            return sparse.vstack([whole[job], _known(line_vectors(counts, rarity), rarity)], "csr")
+            return sparse.vstack([whole[job], known_terms(line_vectors(counts, rarity), len(rarity))], "csr")
 
         origins = np.column_stack([sentences[side].rows[aligned[:, side]] for side in (0, 1)])
         return with_lines(
@@ -96,19 +95,12 @@ class Bitext:
         return translations(terms, self.words[1 - side])
 
 
-def _known(vectors: Sparse, rarity: Floats) -> Sparse:
-    """Without the terms that the sample lacks. Their one column stays, and is empty."""
-    known = first_columns(vectors, len(rarity) - 1)
-    known.resize(known.shape[0], len(rarity))
-    return known
-
-
 def _documents(sample: Sample, side: int, view: str, rows: Ints) -> Sparse:
     """Their texts, and then their titles."""
     rarity, held = sample.usage(view).rarity(side), sample.records[side].counts
     counts = {name: take_rows(held[name], rows) for name in (view, _TITLES[view], PROMINENCE[view][0])}
     parts = text_vectors(counts, view, rarity), line_vectors(counts[_TITLES[view]], rarity)
-    return sparse.vstack([_known(part, rarity) for part in parts], "csr")
+    return sparse.vstack([known_terms(part, len(rarity)) for part in parts], "csr")
 
 
 def _sentences(sample: Sample, side: int, rows: Ints, most: int) -> Excerpts:

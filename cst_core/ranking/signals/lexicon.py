@@ -114,10 +114,10 @@ class SharedTerms(TermCosine):
 
     @classmethod
     def fit(cls, sample: Sample, pairs: Ints) -> list[Callable[[], Self]]:
-        return [partial(cls._of, name, sample) for name in RECIPES if "lexicon" not in name]
+        return [partial(cls.of, name, sample) for name in RECIPES if "lexicon" not in name]
 
     @classmethod
-    def _of(cls, name: str, sample: Sample) -> Self:
+    def of(cls, name: str, sample: Sample) -> Self:
         view = RECIPES[name].view
         usage = sample.usage(view)
         rates = [(usage.frequencies[side] + 1) / (usage.sizes[side] + 1) for side in (0, 1)]

@@ -7,7 +7,7 @@ import numpy as np
 from cst_core.arrays import Floats, Sparse
 from cst_core.corpus import WORDS
 from cst_core.ranking import records as views
-from cst_core.sparse import strongest, unit_length, with_values
+from cst_core.sparse import first_columns, strongest, unit_length, with_values
 
 RARITY = 0.3
 """The power of the IDF in a vector. P(f) says the rest."""
@@ -29,6 +29,13 @@ def text_vectors(counts: Mapping[str, Sparse], view: str, rarity: Floats) -> Spa
 def line_vectors(counts: Sparse, rarity: Floats) -> Sparse:
     """The same for titles and sentences, which have no opening."""
     return unit_length(_rarer(counts, rarity))
+
+
+def known_terms(vectors: Sparse, width: int) -> Sparse:
+    """Without the terms that the sample lacks. Their one column, the last, stays and is empty."""
+    known = first_columns(vectors, width - 1)
+    known.resize(known.shape[0], width)
+    return known
 
 
 def _rarer(values: Sparse, rarity: Floats) -> Sparse:

@@ -10,6 +10,7 @@ _WORD = re.compile(
     r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0eff\u3040-\u9fff]+\s*"
 )  # near enough to cut by
 _READ = 1500  # characters
+_PHRASES_PER_TITLE = 0.4  # a few typed words are more often a name than a piece of a sentence
 
 
 def sentences_of(text: str, most: int) -> list[str]:
@@ -24,7 +25,8 @@ def typed_queries(title: str, text: str, random: Random) -> Iterator[str]:
         return
     words = _WORD.findall(random.choice(sentences))
     yield _excerpt(words, random.randint(7, 20), random)
-    yield _excerpt(_WORD.findall(sentences[0]), random.randint(2, 5), random)
+    if not title or random.random() < _PHRASES_PER_TITLE:
+        yield _excerpt(_WORD.findall(sentences[0]), random.randint(2, 5), random)
 
 
 def _excerpt(words: list[str], count: int, random: Random) -> str:

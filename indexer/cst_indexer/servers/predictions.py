@@ -11,11 +11,12 @@ from cst_core.arrays import Ints, Keys, Mask
 from cst_core.ranking.records import Records
 from cst_core.ranking.scorer import Query
 from cst_core.ranking.signals.likelihood import BY_WORDS, WORD_VECTOR, QueryLikelihood
+from cst_core.ranking.signals.transliteration import SPELT_TITLE, Transliteration
 from cst_core.retrieval.vectors import restored
 from cst_indexer.model import Batch
 from cst_indexer.rankers import CombinedRanker, ranker_for
 from cst_indexer.servers.dialects import Json
-from cst_indexer.servers.index_terms import IndexTerms
+from cst_indexer.servers.index_terms import IndexTerms, TitleCharacters
 from cst_indexer.snapshot import Snapshot
 from cst_indexer.sources.source import Source
 from cst_indexer.stores.spaces import folder_store
@@ -86,8 +87,7 @@ def _translation_model(snapshot: Snapshot, source: int, target: int) -> tuple[Qu
     """And the side of the source that asks."""
     pair = snapshot.model.pair(source, target)
     assert pair
-    signal = next(signal for signal in pair.model.signals if isinstance(signal, QueryLikelihood))
-    return signal, pair.sources.index(source)
+    return pair.model.likelihood, pair.sources.index(source)
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,9 @@ class Predictions:
     def likely_words(self, rows: Ints) -> list[str]:
         """Per document, its words in the other sources' languages. Likelier words are repeated."""
         parts = [
-            part(other, rows) for other in self.others for part in (self._translated, self._partners_words)
+            part(other, rows)
+            for other in self.others
+            for part in (self._translated, self._transliterated, self._partners_words)
         ]
         return [" ".join(filter(None, each)) for each in zip([""] * len(rows), *parts, strict=True)]
 
@@ -170,6 +172,22 @@ class Predictions:
     def _translated(self, other: int, rows: Ints) -> list[str]:
         vectors = self.snapshot.space("combined", other, self.source).vectors.vectors(rows, [WORD_VECTOR])
         return self._terms[other].expected(restored(vectors[WORD_VECTOR]))
+
+    @cached_property
+    def _characters(self) -> dict[int, TitleCharacters]:
+        model = self.snapshot.model
+        return {
+            pair.sources[1 - side]: TitleCharacters.of(signal, 1 - side, model.vocabulary)
+            for _, pair, side in model.sides(self.source)
+            for signal in pair.model.signals
+            if isinstance(signal, Transliteration) and signal.tables[1 - side].nnz
+        }
+
+    def _transliterated(self, other: int, rows: Ints) -> list[str]:
+        if other not in self._characters:
+            return [""] * len(rows)
+        vectors = self.snapshot.space("combined", other, self.source).vectors.vectors(rows, [SPELT_TITLE])
+        return self._characters[other].expected(restored(vectors[SPELT_TITLE]))
 
     def _partners(self, other: int, rows: Ints) -> Ints:
         beliefs = self.snapshot.precomputed[self.source, other].beliefs

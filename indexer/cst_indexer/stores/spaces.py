@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 
 from cst_core.arrays import Mask
-from cst_core.retrieval.postings import Postings
 from cst_core.retrieval.segments import Segment, Segmented
 from cst_core.retrieval.store import ExactStore, Indexed, Store
 from cst_core.retrieval.vectors import Dense, Vectors
@@ -68,7 +67,7 @@ def folder_store(space: Space) -> Store:
 def indexed(vectors: Vectors, searched: Sequence[str]) -> FaissIndexed:
     """A segment's part of a space."""
     dense = [name for name in searched if isinstance(vectors[name], Dense)]
-    lists = {name: Postings.of(vectors[name]) for name in searched if name not in dense}
+    lists = Indexed.of(vectors, searched).postings
     large = len(vectors[ELIGIBLE]) > approximate.INDEXED_FROM
     return FaissIndexed(
         vectors, lists, {name: FaissIndex.of(vectors[name]) for name in dense} if large else None

@@ -12,6 +12,7 @@ from cst_core.corpus import WORDS
 from cst_core.ranking import records as views
 from cst_core.ranking.signals.conflicts import RECORD
 from cst_indexer.words.dictionary import Dictionary
+from cst_indexer.words.folding import fold
 from cst_indexer.words.markup import without_markup
 from cst_indexer.words.spans import HAN, HANGUL, KANA, Spans
 from cst_indexer.words.splitting import Words
@@ -136,13 +137,15 @@ def _folded(words: Words, parts: Words) -> Spans:
 
 def _subwords(words: Words) -> Spans:
     folded = Spans.of(words.first(_SUBWORD_WORDS).folded())
-    syllabic = folded.where(
-        folded.beginning_in(*HANGUL) | folded.beginning_in(*KANA) | folded.beginning_in(*HAN)
-    )
+    syllabic = _syllabic(folded)
     characters = syllabic.grams(1)
     return (
         folded.stems() + folded.pairs() + syllabic.grams(2) + characters.where(characters.beginning_in(*HAN))
     )
+
+
+def _syllabic(terms: Spans) -> Spans:
+    return terms.where(terms.beginning_in(*HANGUL) | terms.beginning_in(*KANA) | terms.beginning_in(*HAN))
 
 
 def _codes(texts: Texts) -> Spans:
@@ -176,6 +179,7 @@ VIEWS: dict[str, Callable[[Texts], Spans]] = {
     ).grams(5),
     views.SUBWORDS: lambda texts: _subwords(texts.split),
     views.TITLE_SUBWORDS: lambda texts: _subwords(texts.title_split),
+    views.TITLE_CHARACTERS: lambda texts: _syllabic(Spans.whole([*map(fold, texts.first_lines)]).grams(1)),
 }
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from cst_indexer.reading.queries import Queries
 
 _BATCH = 512
+_MANY = 2000  # so many queries repay indexing the targets that a filter keeps
 _NAMED = 5  # ids in a note
 
 
@@ -102,7 +103,8 @@ class Matcher:
 
     def candidates(self, rows: Ints, k: int) -> Iterator[Ranked]:
         """Before any re-ranking, a batch at a time."""
-        rank = partial(_rank, self.ranker, k, self.scope, self.options.similar)
+        scope = replace(self.scope, subsets={}) if self.scope and len(rows) >= _MANY else self.scope
+        rank = partial(_rank, self.ranker, k, scope, self.options.similar)
         if len(rows) <= _BATCH // 8:  # too few to repay the search for BLAS's libraries
             yield rank(rows)
             return

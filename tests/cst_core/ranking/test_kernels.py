@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from cst_core.ranking.rivals import Claims
 from cst_core.ranking.signals import conflicts, lexicon, translation
 from cst_core.ranking.signals.association import associate
-from cst_core.ranking.signals.likelihood import WORD_VECTOR, Expansion, likelihoods
+from cst_core.ranking.signals.expansion import Expansion
 from cst_core.retrieval.vectors import quantised, restored
 from cst_core.sparse import csr, parts
 
@@ -75,7 +75,7 @@ def test_the_likelihood_is_a_logarithm_for_each_typed_term():
     targets = quantised(csr_array(scattered((9, 30), 0.3, 1)))
     brevity = (250 / (np.diff(targets.indptr) + 10)) ** 0.2
     logs = np.log1p(brevity * (tables @ restored(targets).toarray().T)) * scales[:, None, None]
-    found = likelihoods(Expansion(weights, groups, groups, scales), {WORD_VECTOR: targets}, *all_pairs(3, 9))
+    found = Expansion(weights, groups, groups, scales).likelihoods(targets, *all_pairs(3, 9))
     assert np.allclose(found, [logs[:, odd::2].sum(axis=1).ravel() for odd in (0, 1)], atol=1e-5)
 
 

@@ -11,7 +11,7 @@ from cst_core.ranking.pipeline import DEPTH, PARTNERS_WORDS
 from cst_core.ranking.records import Sample
 from cst_core.ranking.scorer import PHRASE, SENTENCE
 from cst_core.ranking.signals.bitext import Bitext
-from cst_core.ranking.signals.likelihood import BY_WORDS
+from cst_core.ranking.signals.likelihood import BY_WORDS, TITLE_NAMED
 from cst_core.retrieval.segments import stack
 from cst_core.training.examples import Examples, fit_weights
 from cst_core.training.folds import FoldRun, with_translations
@@ -19,6 +19,7 @@ from cst_core.workers import ONE_THREAD
 
 _MOST_DOCUMENTS = 400
 _LEAST_WORDS = 0.3  # this weight alone finds a word that training never saw
+_LEAST_TITLE = 2.0  # a source without titles cannot show that short queries often name one
 
 # Words cut from a document are sure to be in it, as typed ones are not. So these queries cannot tell what a
 # partner's words are worth, and they get this share of the weight of the target's own.
@@ -37,6 +38,8 @@ def fit_typed(
         examples = stack(parts)
         weights[kind] = fit_weights([examples], weights[kind], {}, open_world=0)
         weights[kind][BY_WORDS] = max(weights[kind][BY_WORDS], _LEAST_WORDS)
+        if kind == PHRASE:
+            weights[kind][TITLE_NAMED] = max(weights[kind][TITLE_NAMED], _LEAST_TITLE)
         # An excerpt that does not even make its document a candidate is not about it.
         about = examples.right.any(axis=1)
         scores = examples.scores(weights[kind])[about]

@@ -4,6 +4,8 @@
 
 A word translates to itself and to words spelt like it, and by a model learned from the links. b(d) is
 larger for a short target, which a long one would otherwise crowd out.
+
+The reverse question is one more feature: how much of the target's title do the typed words name?
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,9 +22,10 @@ from cst_core.ranking.records import Records, Sample
 from cst_core.ranking.signals.bitext import Bitext
 from cst_core.ranking.signals.expansion import Expansion, singly
 from cst_core.ranking.signals.signal import Context, Features, Signal, TermPair, Weights
-from cst_core.ranking.signals.term_vectors import RARITY, text_vectors
-from cst_core.retrieval.vectors import Vectors, quantised, restored
+from cst_core.ranking.signals.term_vectors import RARITY, line_vectors, text_vectors
+from cst_core.retrieval.vectors import Vectors, pair_scores, quantised, restored
 from cst_core.sparse import (
+    csr,
     entry_rows,
     expanded,
     first_columns,
@@ -36,11 +39,13 @@ from cst_core.workers import Workers
 
 WORD_VECTOR = "word vector"
 BY_WORDS, BY_SUBWORDS = "typed words", "typed subwords"
+TITLE_NAMED = "title named"
 _FEATURES = {WORDS: BY_WORDS, views.SUBWORDS: BY_SUBWORDS}
 
 _TRANSLATED, _ITSELF = 0.3, 0.9  # how far a translation is believed, and the very word
 _TYPICAL_VALUE = 0.07  # where the logarithm is drawn as a line, so that a store can retrieve by it
 _QUERY_TERMS = 200
+_HALF_NAMED = 5  # the t(f | e) / P(f) at which a word of a title counts as half named
 
 
 @dataclass(frozen=True)
@@ -73,17 +78,21 @@ class QueryLikelihood(Signal):
 
     @property
     def features(self) -> list[str]:
-        return [*_FEATURES.values()]
+        return [*_FEATURES.values(), TITLE_NAMED]
 
     def defaults(self, context: Context) -> dict[str, float]:
-        return {BY_WORDS: 1.3, BY_SUBWORDS: 0.5} if context.typed else {}
+        return {BY_WORDS: 1.3, BY_SUBWORDS: 0.5, TITLE_NAMED: 2} if context.typed else {}
 
     @property
     def searched(self) -> tuple[str, ...]:
         return (WORD_VECTOR,)
 
     def encode(self, side: int, records: Records) -> Vectors:
-        return {WORD_VECTOR: quantised(text_vectors(records.counts, WORDS, self.rarity[side]))}
+        title = line_vectors(records.counts[views.TITLE], self.rarity[side])
+        return {
+            WORD_VECTOR: quantised(text_vectors(records.counts, WORDS, self.rarity[side])),
+            TITLE_NAMED: quantised(with_values(title, title.data**2)),
+        }
 
     def encode_query(self, side: int, records: Records) -> Vectors:
         spellings, subwords = records.spellings(), records.counts[views.SUBWORDS]
@@ -112,7 +121,8 @@ class QueryLikelihood(Signal):
         scales = (
             np.maximum(np.bincount(spellings.texts, minlength=records.size), 1).astype(np.float32) ** -0.5
         )
-        return {BY_WORDS: Expansion.of(own + learned, scales), WORD_VECTOR: Expansion.of(doubted, scales)}
+        asked = Expansion.of(own + learned, scales)
+        return {BY_WORDS: asked, TITLE_NAMED: _named(asked), WORD_VECTOR: Expansion.of(doubted, scales)}
 
     def likeness(self, side: int, documents: Vectors) -> Sparse:
         """Documents as queries for their own source, whose products are near the TF-IDF cosine."""
@@ -133,12 +143,22 @@ class QueryLikelihood(Signal):
         self, side: int, queries: Vectors, targets: Vectors, query_rows: Ints, target_rows: Ints
     ) -> Features:
         found = queries[BY_WORDS].likelihoods(targets[WORD_VECTOR], query_rows, target_rows)
-        return dict(zip(_FEATURES.values(), found, strict=True))
+        named = pair_scores({TITLE_NAMED: queries[TITLE_NAMED]}, targets, query_rows, target_rows)
+        return dict(zip(self.features, (*found, named), strict=True))
 
     def explain(self, side: int, query: Vectors, target: Vectors) -> Iterator[TermPair]:
         for odd, columns, value in query[BY_WORDS].shares(target[WORD_VECTOR]):
             view, feature = [*_FEATURES.items()][odd]
             yield TermPair(feature, (view, WORDS), columns, value)
+
+
+def _named(queries: Expansion) -> Sparse:
+    """From 0 to 1 for each of the targets' words: how surely a query means it."""
+    weights = queries.weights
+    values = np.where(queries.groups.data % 2, weights.data / 2, weights.data)
+    sums = csr(values, weights.indices.copy(), weights.indptr.copy(), weights.shape)
+    sums.sum_duplicates()
+    return with_values(sums, sums.data / (sums.data + _HALF_NAMED))
 
 
 def _translated(table: Sparse, terms: Ints) -> np.ndarray:

@@ -9,7 +9,7 @@ _SENTENCE = re.compile(r"(?:[^\n.!?。！？]|[.!?](?=\S)){8,500}")
 _WORD = re.compile(
     r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0eff\u3040-\u9fff]+\s*"
 )  # near enough to cut by
-_READ = 1500  # characters
+_READ, _LONGEST_HEADING = 1500, 120  # characters
 _PHRASES_PER_TITLE = 0.4  # a few typed words are more often a name than a piece of a sentence
 
 
@@ -19,6 +19,9 @@ def sentences_of(text: str, most: int) -> list[str]:
 
 def typed_queries(title: str, text: str, random: Random) -> Iterator[str]:
     """People type what a document is about, and that mostly stands near its beginning."""
+    heading, line_break, rest = text[:_READ].partition("\n")
+    if not title and line_break and len(heading) <= _LONGEST_HEADING:
+        title, text = heading.strip(), rest
     if title:
         yield title
     if not (sentences := _SENTENCE.findall(text[:_READ])):

@@ -28,7 +28,7 @@ _CHARACTERS, _PER_LIFT = 30, 0.5  # of a title; repeats for each time likelier t
 
 @dataclass(frozen=True)
 class IndexTerms:
-    """For documents that one other source asks for. A term is a word, two characters, or one of Han or kana."""
+    """For documents that one other source asks for. A term is a word, or one or two characters."""
 
     spellings: np.ndarray  # [terms]
     rates: Floats  # [terms]: P(f)

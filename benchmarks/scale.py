@@ -38,7 +38,8 @@ _SEARCHES = (  # the score, how it is asked, and the share of the targets that a
 )
 
 
-def generate(documents: int, folder: Path) -> None:
+def generate(documents: int, folder: Path, asking: int | None = None) -> None:
+    """Of the Japanese half, only `asking` may be kept."""
     (task,) = load_tasks(["kyoto-ja-en"])
     sides = task.queries.texts, task.targets.texts
     articles = [(sides[0][ja], sides[1][en]) for ja, en in task.rows_of(read_pairs(task.everything))]
@@ -51,7 +52,7 @@ def generate(documents: int, folder: Path) -> None:
     for side, name in enumerate(("ja", "en")):
         buckets = random.integers(_BUCKETS, size=pairs).tolist()
         with (folder / f"{name}.jsonl").open("wb") as file:
-            for pair in range(pairs):
+            for pair in range(pairs if side else asking or pairs):
                 texts = [articles[article][side] for article in chosen[pair]]
                 cuts = zip(texts, starts[pair].tolist(), shares[pair].tolist(), strict=True)
                 text = " ".join(
@@ -59,7 +60,7 @@ def generate(documents: int, folder: Path) -> None:
                 )
                 row = {"id": f"{name}-{numbers[side][pair]}", "text": text, "bucket": buckets[pair]}
                 file.write(orjson.dumps(row) + b"\n")
-    lines = (f"ja-{pair}\ten-{numbers[1][pair]}\n" for pair in range(0, pairs, 10))
+    lines = (f"ja-{pair}\ten-{numbers[1][pair]}\n" for pair in range(0, asking or pairs, 10))
     (folder / "links.tsv").write_text("ja\ten\n" + "".join(lines))
 
 

@@ -95,14 +95,16 @@ def agreement(name: str) -> Iterator[markdown.Row]:
 
 
 def scale(targets: str) -> Iterator[markdown.Row]:
-    """On generated documents, of which as many ask as are searched."""
+    """On generated documents, of which a tenth as many ask as are searched."""
     from benchmarks.scale import generate
 
     with TemporaryDirectory() as scratch:
-        generate(2 * int(targets), folder := Path(scratch))
-        index = cst_search.build(
-            [folder / "ja.jsonl", folder / "en.jsonl"], folder / "links.tsv", path=folder / "index"
+        generate(2 * int(targets), folder := Path(scratch), asking=int(targets) // 10)
+        sources, options = (
+            [folder / "ja.jsonl", folder / "en.jsonl"],
+            {"ignore_column": "bucket", "topics": 4},
         )
+        index = cst_search.build(sources, folder / "links.tsv", path=folder / "index", **options)
         source = index.searcher.snapshot.sources[0]
         texts = source.values(
             "text", np.random.default_rng(1).choice(len(source), _QUERIES // 4, replace=False)

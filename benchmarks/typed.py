@@ -7,9 +7,9 @@ import argparse
 import gzip
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -181,6 +181,15 @@ def similar_row(task: Task, encoder: str | None, peer: str | None) -> Row:
     return task.name, len(scored.asked), ours, theirs.recall_at(10)
 
 
+def stranger_rows(task: Task) -> Iterator[Row]:
+    """English Wikipedia's titles and first paragraphs, typed into an index of texts on other things."""
+    articles = Random(0).sample(load_tasks(["wiki-ko-en"])[0].targets.documents, _STRANGERS)
+    paragraphs = [each["text"].partition("\n")[0] for each in articles]
+    for kind, texts in (("titles", [each["title"] for each in articles]), ("paragraphs", paragraphs)):
+        chances = Searches(task, texts, []).ask(task.index()).probabilities[:, 0]
+        yield task.name, kind, float(np.mean(chances >= 0.5))
+
+
 def _embedding_peer(searches: Searches, keywords: Floats, name: str) -> float:
     """The cosines of text and title, and BM25. Each half of the queries gets the other's best weights."""
     from benchmarks.peers import embeddings
@@ -231,8 +240,14 @@ def main() -> None:
     parser.add_argument(
         "--similar", action="store_true", help="instead, hits by likeness (default: mdn-zh-en)"
     )
+    parser.add_argument(
+        "--strangers", action="store_true", help="instead, texts from another field (default: pap2pat)"
+    )
     wanted = parser.parse_args()
-    if wanted.similar:
+    if wanted.strangers:
+        found = chain.from_iterable(map(stranger_rows, chosen_tasks(wanted, wanted.tasks or ["pap2pat"])))
+        print_table("Texts from another field", ["task", "Wikipedia's", "with a hit at 0.5"], found)
+    elif wanted.similar:
         tasks = chosen_tasks(wanted, wanted.tasks or ["mdn-zh-en"])
         rows = (similar_row(task, wanted.encoder, wanted.peer) for task in tasks)
         print_table("Recall@10 of linked pages", ["task", "queries", "`--similar`", "embeddings"], rows)

@@ -9,7 +9,8 @@ _MOST_STEPS, _TOLERANCE = 50, 0.003
 
 
 def logistic(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(np.minimum(-logits, 80)))
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-logits))
 
 
 def fit_softmax(

@@ -46,6 +46,7 @@ class Beliefs:
     absent: tuple[float, float]  # the shares of unlinked and of linked queries without a further partner
     partners: Ints  # [queries]: a known partner, or else the best hit, or -1
     chances: Floats  # [queries]: that the partner is right
+    cited: Floats  # [queries]: `often cited`, kept so that a typed search need not read every link
 
     @classmethod
     def none(cls, queries: int, targets: int) -> "Beliefs":
@@ -53,6 +54,5 @@ class Beliefs:
             np.full(targets, -1, np.int32), np.zeros(targets, np.float32), np.ones(targets, np.float32)
         )
         believed = Sparse((queries, targets), dtype=np.float32)
-        return cls(
-            claims, believed, (0.5, 0.5), np.full(queries, -1, np.int32), np.zeros(queries, np.float32)
-        )
+        zeros = np.zeros(queries, np.float32)
+        return cls(claims, believed, (0.5, 0.5), np.full(queries, -1, np.int32), zeros, zeros)

@@ -82,8 +82,7 @@ class Known:
     @cached_property
     def priors(self) -> dict[str, Floats]:
         """[targets]: what each brings to any query."""
-        counts = {POPULARITY: self.partners, OFTEN_CITED: document_frequencies(self.citations[1])}
-        return {name: np.log1p(values).astype(np.float32) for name, values in counts.items()}
+        return {POPULARITY: log_counts(self.matches), OFTEN_CITED: log_counts(self.citations[1])}
 
     def diffusions(self, likely: Sparse, rows: Ints, weights: Weights) -> Features:
         """One step from each query's likely targets to those that share a partner with them, or a link."""
@@ -101,6 +100,11 @@ class Known:
     @cached_property
     def _cited(self) -> Sparse:
         return quantised(_steps(undirected(self.citations[1])).T.tocsr())
+
+
+def log_counts(links: Sparse) -> Floats:
+    """log(1 + the links that lead to each column)."""
+    return np.log1p(document_frequencies(links)).astype(np.float32)
 
 
 def facing(side: int, pairs: Ints) -> Ints:

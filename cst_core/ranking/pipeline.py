@@ -13,7 +13,7 @@ import numpy as np
 from cst_core.arrays import Floats, Ints, Mask, Sparse
 from cst_core.ranking.calibration import TopScores
 from cst_core.ranking.candidates import Beliefs, CandidateCache
-from cst_core.ranking.graph import CITED_BY_LIKELY, CO_PARTNERS, PRIORS, Graph, Known
+from cst_core.ranking.graph import CITED_BY_LIKELY, CO_PARTNERS, OFTEN_CITED, PRIORS, Graph, Known
 from cst_core.ranking.model import BY_ID, Direction, PairModel
 from cst_core.ranking.records import Records
 from cst_core.ranking.rivals import exclusive_chances
@@ -78,7 +78,7 @@ class Pipeline:
     side: int  # of the queries
     queries: Side
     targets: Side
-    load_known: Callable[[], Known]  # most typed words need none of it
+    load_known: Callable[[], Known]  # typed words need none of it
     reblocked: bool = False  # whether the blocks are other than those that the candidate cache was made for
 
     @cached_property
@@ -242,12 +242,13 @@ class Pipeline:
 
     def collection_features(self, query: Query, shortlist: Top, rows: Ints, weights: Weights) -> Features:
         """What other documents and the links say of the listed targets: the features with a weight."""
-        found = {name: self.known.priors[name][rows] for name in PRIORS if weights.get(name)}
-        if weights.get(PARTNERS_WORDS):
-            found[PARTNERS_WORDS] = self._partners_words(query, rows)
         if query.kind != DOCUMENT:
+            found = {OFTEN_CITED: self.targets.beliefs.cited[rows]} if weights.get(OFTEN_CITED) else {}
+            if weights.get(PARTNERS_WORDS):
+                found[PARTNERS_WORDS] = self._partners_words(query, rows)
             return found
         known = self.known
+        found = {name: known.priors[name][rows] for name in PRIORS if weights.get(name)}
         if weights.get(CO_PARTNERS) or weights.get(CITED_BY_LIKELY):
             priors = weighted_sum({name: known.priors[name][shortlist.rows] for name in PRIORS}, weights)
             scores = shortlist.scores + priors

@@ -8,7 +8,7 @@ import numpy as np
 
 from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.ranking.candidates import Beliefs, CandidateCache
-from cst_core.ranking.graph import AGREEMENTS, LINKED_ALIKE
+from cst_core.ranking.graph import AGREEMENTS, LINKED_ALIKE, log_counts
 from cst_core.ranking.model import BY_ID
 from cst_core.ranking.pipeline import DEPTH, RIVALS, SIMILAR_PART, Pipeline
 from cst_core.ranking.rivals import Claims
@@ -101,7 +101,8 @@ def with_beliefs(pipeline: Pipeline, heads: Top, workers: Workers) -> Pipeline:
     partners = np.where(answered, best.rows[:, 0], np.int32(-1))
     chances = calibration.probabilities(best.scores, top_scores, absent[0])[:, 0]
     partners[entry_rows(known.matches)], chances[known.linked] = known.matches.indices, 1
-    queries = replace(pipeline.queries, beliefs=Beliefs(claims, believed, absent, partners, chances))
+    beliefs = Beliefs(claims, believed, absent, partners, chances, log_counts(known.citations[0]))
+    queries = replace(pipeline.queries, beliefs=beliefs)
     return replace(pipeline, queries=queries, load_known=lambda: known)
 
 

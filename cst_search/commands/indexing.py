@@ -102,8 +102,8 @@ def index(
             return collection
 
         snapshot = build(Folder(output), read, settings, workers)
-    links, topics = snapshot.drift.trained_links, snapshot.model.blda.topics
-    terminal.note(f"Wrote {output}: {links:,} known links, {topics} topics.")
+    known, learned = snapshot.drift.trained_links, snapshot.model.blda.topics
+    terminal.note(f"Wrote {output}: {known:,} known links, {learned} topics.")
     terminal.note("\n".join([*snapshot.model.notes, *_quality(snapshot)]))
 
 

@@ -86,9 +86,7 @@ def cross_validate(
             snapshot.sources, tuple(sorted([*others, seen], key=lambda each: each.sources))
         )
         with TemporaryDirectory(prefix="cst-fold-") as folder:
-            trained = build(
-                Folder(Path(folder)), lambda _, fold=collection: fold, snapshot.settings, searcher.workers
-            )
+            trained = build(Folder(Path(folder)), collection, snapshot.settings, searcher.workers)
             parts.append(_judged(Searcher(trained, folder_store, searcher.workers), options, hidden))
         searcher.workers.report("Folds", len(parts), folds)
     return _pooled(parts, options, asked, given.notes)

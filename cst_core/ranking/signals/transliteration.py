@@ -61,7 +61,7 @@ class Transliteration(Signal):
     def encode_query(self, side: int, records: Records) -> Vectors:
         typed = records.counts[TITLE_CHARACTERS]
         letters = expanded(singly(typed), self.tables[side])
-        scales = np.maximum(row_lengths(typed) / 2, 1, dtype=np.float32) ** -0.5
+        scales = (np.maximum(row_lengths(typed) / 2, 1) ** -0.5).astype(np.float32)
         return {BY_CHARACTERS: Expansion.of([(letters, entry_rows(typed), typed.indices, 0)], scales)}
 
     def compare(

@@ -16,11 +16,13 @@ from cst_indexer.sources.source import Source
 
 
 def build(
-    folder: Folder, read: Callable[[Draft], Collection], settings: Settings, workers: Workers
+    folder: Folder, given: Collection | Callable[[Draft], Collection], settings: Settings, workers: Workers
 ) -> Snapshot:
+    """From a collection, or from a function that reads one into the new version."""
     with folder.writer() as writer:
         draft = writer.begin()
-        snapshot = writer.save(assemble(draft, read(draft), settings, workers))
+        collection = given(draft) if callable(given) else given
+        snapshot = writer.save(assemble(draft, collection, settings, workers))
         writer.activate(snapshot.version)
     return snapshot
 

@@ -103,7 +103,9 @@ class Vocabulary:
         plain = self._columns(WORDS, keys_of(Spans.whole(folded := [*map(fold, typed)])))
         near = nearest([self.speller, *later], folded, own < len(self.words))
         columns = np.column_stack([own, plain, near.rows])[tally.counts.indices]
-        weights = np.hstack([np.tile(np.float32([1, SAME_WHEN_FOLDED]), (len(own), 1)), near.scores])
+        weights = np.hstack(
+            [np.tile(np.array([1, SAME_WHEN_FOLDED], np.float32), (len(own), 1)), near.scores]
+        )
         alike = csr(*_first_of_each(columns, weights[tally.counts.indices]), (len(columns), TERMS))
         return Spellings(entry_rows(tally.counts), own[tally.counts.indices], alike)
 

@@ -118,3 +118,13 @@ def test_lacking_leaves_each_new_target_once():
 def test_a_byte_keeps_a_weight_to_within_a_thirtieth():
     weights = np.geomspace(LEVELS[1], LEVELS[-1], 1000, dtype=np.float32)[None]
     assert np.allclose(restored(quantised(sparse.csr_array(weights))).toarray(), weights, rtol=1 / 30)
+
+
+def test_the_targets_of_a_filter_give_the_same_hits_when_they_are_indexed_apart():
+    queries, store = random_queries(40, 0), store_of(random_targets(300, 1))
+    allowed = np.random.default_rng(2).random(300) < 0.3
+    blocks = np.arange(40, dtype=np.int32) % 2, np.arange(300, dtype=np.int32) % 2
+    scope = Scope(allowed, blocks=blocks, subsets={})
+    apart, whole = store.top(queries, 40, 50, scope), store.top(queries, 40, 50, Scope(allowed, (), blocks))
+    assert len(scope.subsets) == 1
+    assert np.array_equal(apart.rows, whole.rows) and np.array_equal(apart.scores, whole.scores)

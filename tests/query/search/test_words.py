@@ -37,9 +37,9 @@ PLANTED = [*(held for _, held in FOUND), *(word for words in RIVALS for word in 
 _OPENING = "This entry was kept for the records of the office and nothing more is said of it here. " * 12
 
 
-@pytest.fixture(scope="module", params=["trained", "updated"])
+@pytest.fixture(scope="module", params=["trained", "updated", "merged"])
 def index(request, tmp_path_factory):
-    """The planted words are there when the model is trained, or they come with an update."""
+    """The planted words are there when the model is trained, or they come with one update or with two."""
     path, english = tmp_path_factory.mktemp("words"), documents("en")
     notes = [{"id": f"note-{row['id']}", "text": row["text"][:120]} for row in english]
     known = [(note["id"], row["id"]) for note, row in zip(notes[:40], english, strict=False)]
@@ -48,6 +48,8 @@ def index(request, tmp_path_factory):
     if request.param == "trained":
         return cst_search.build(sources, known, path=path)
     cst_search.build(sources | {"pages": english}, known, path=path)
+    if request.param == "merged":
+        cst_search.update(path, sources | {"pages": english + planted[::2]}, known)
     cst_search.update(path, sources, known)
     return cst_search.open(path)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from threading import Lock
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from cst_core.workers import blocks
 
 _SCORES_AT_ONCE = 3_000_000
 _LARGEST_SUBSET = 0.6  # of the targets
+_INDEXING = Lock()  # so that threads do not each make the same subset
 _SCANNED_PER_PAIR = 64  # scoring one given pair costs as much as scanning this many targets
 
 
@@ -88,8 +90,9 @@ class ExactStore:
     def top(self, queries: Vectors, count: int, k: int, scope: Scope) -> Top:
         allowed, names = np.count_nonzero(scope.allowed), tuple(queries)
         if scope.subsets is not None and 0 < allowed <= _LARGEST_SUBSET * len(self):
-            if names not in scope.subsets:
-                scope.subsets[names] = self._subset(np.flatnonzero(scope.allowed), [*names])
+            with _INDEXING:
+                if names not in scope.subsets:
+                    scope.subsets[names] = self._subset(np.flatnonzero(scope.allowed), [*names])
             return scope.subsets[names].top(queries, count, k, replace(scope, subsets=None))
         held = sum(len(segment.numbers) for segment in self.documents.segments)
         few = allowed * _SCANNED_PER_PAIR <= held

@@ -61,19 +61,21 @@ class Encoded:
 
 
 def encode_sample(sample: Sample, pairs: Ints | None) -> list[Encoded]:
-    """By the signals that learn nothing and, given pairs, by those that learn from them."""
+    """By all signals or, for None, by those that need no pair."""
 
-    def encoded(learned: bool, pairs: Ints) -> list[Encoded]:
-        tasks = [
-            task for kind in SIGNALS.values() if kind.learned == learned for task in kind.fit(sample, pairs)
-        ]
+    def encoded(kinds: list[type[Signal]], pairs: Ints) -> list[Encoded]:
+        tasks = [task for kind in kinds for task in kind.fit(sample, pairs)]
         signals = sample.workers.map(lambda task: task(), tasks)
         jobs = [([signal], side) for signal in signals for side in (0, 1)]
         parts = sample.workers.map(lambda job: indexed(job[0], encode(*job, sample.records[job[1]])), jobs)
         return [*map(Encoded, signals, zip(parts[::2], parts[1::2], strict=True))]
 
-    fixed = sample.once(Encoded, partial(encoded, False, no_pairs()))
-    return fixed if pairs is None else fixed + encoded(True, pairs[:: len(pairs) // _MOST_PAIRS + 1])
+    learning = [kind for kind in SIGNALS.values() if kind.learned]
+    others = [kind for kind in SIGNALS.values() if not kind.learned]
+    fixed = sample.once(Encoded, partial(encoded, others, no_pairs()))
+    if pairs is None:
+        return fixed + encoded([kind for kind in learning if kind.pretrained], no_pairs())
+    return fixed + encoded(learning, pairs[:: len(pairs) // _MOST_PAIRS + 1])
 
 
 def pipeline_over(

@@ -22,6 +22,7 @@ class EncoderCosine(InnerProduct):
     adapter: Floats  # [width, width]
 
     learned: ClassVar[bool] = True
+    pretrained: ClassVar[bool] = True
 
     @classmethod
     def fit(cls, sample: Sample, pairs: Ints) -> list[Callable[[], Self]]:

@@ -41,6 +41,7 @@ class Signal(ABC):
     """
 
     learned: ClassVar[bool] = False  # whether `fit` reads the pairs, and so must run in every fold
+    pretrained: ClassVar[bool] = False  # whether it has something to say without any pair, although it learns
 
     @classmethod
     @abstractmethod

@@ -53,17 +53,15 @@ def _listed(draft: Draft, snapshot: Snapshot, ends: Ends, workers: Workers) -> P
     """With a list for each document that has none. It is as long as the older lists."""
     ahead = snapshot.precomputed[ends]
     old = ahead.cache.lists
-    large = max(len(snapshot.sources[each]) for each in ends) > approximate.ANSWERING.exact_up_to
-    depth = (
-        old.segments[0].content.rows.shape[1]
-        if old.segments
-        else _DEPTH_IF_LARGE
-        if large
-        else DEPTH + _SPARE
-    )
+    depth = old.segments[0].content.rows.shape[1] if old.segments else _depth(snapshot, ends)
     create = partial(_lists, snapshot, ends, depth)
     lists = with_new_segments(draft, "candidates", old, old.numbers, create, workers, _LABEL)
     return replace(ahead, cache=replace(ahead.cache, lists=lists))
+
+
+def _depth(snapshot: Snapshot, ends: Ends) -> int:
+    large = max(len(snapshot.sources[each]) for each in ends) > approximate.ANSWERING.exact_up_to
+    return _DEPTH_IF_LARGE if large else DEPTH + _SPARE
 
 
 def _lists(snapshot: Snapshot, ends: Ends, depth: int, rows: Ints, workers: Workers) -> Top:

@@ -184,10 +184,8 @@ def _read_source(
 ) -> tuple[Source, tuple[str, ...]]:
     documents = read_documents(*named, columns, encoding)
     source = Source.of(documents.name, documents.table)
-    return stored(draft, source) if draft else source, (
-        f"{source.name}: {documents.summary}",
-        *documents.notes,
-    )
+    notes = f"{source.name}: {documents.summary}", *documents.notes
+    return (stored(draft, source) if draft else source), notes
 
 
 def _ruled_out(same: str, sources: Sequence[Source], known: Sequence[Links]) -> Iterator[str]:

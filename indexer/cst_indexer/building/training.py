@@ -41,7 +41,7 @@ Ends = tuple[int, int]
 def train(
     collection: Collection, settings: Settings, embeddings: Sequence[Segmented[Vectors]], workers: Workers
 ) -> tuple[Model, list[dict[str, Vectors] | None]]:
-    """The model, and the vectors of each source whose sample was all of it."""
+    """The model, and the vectors of each source of which it has seen every document and kept every word."""
     for name in settings.ignored:
         if all(name not in source.fields for source in collection.sources):
             fields = sorted({field for source in collection.sources for field in source.fields})
@@ -99,7 +99,8 @@ class _Training:
         )
 
         def vectors(source: int) -> dict[str, Vectors] | None:
-            if len(self.samples[source]) < len(self.sources[source]):
+            late = self.records[source].counts[WORDS].indices.max() >= len(self.vocabulary.words)
+            if len(self.samples[source]) < len(self.sources[source]) or (late and not topics.paper):
                 return None
             ready = {key: trained[pair.sources].vectors[side] for key, pair, side in model.sides(source)}
             spaces = model.encode(source, self.records[source], ready)

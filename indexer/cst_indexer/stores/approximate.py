@@ -125,7 +125,7 @@ class FolderStore:
             [self._segment_top(queries, count, k, *part, scope.allowed, effort) for part in parts]
         ).best(k)
         if len(short := np.flatnonzero(top.rows[:, -1] < 0)):
-            again = self.exact.top(take(queries, short), len(short), k, scope)
+            again = self.exact.top(take(queries, short), len(short), k, replace(scope, subsets=None))
             top.rows[short], top.scores[short] = again.rows, again.scores
         return top
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -55,26 +56,34 @@ class Speller:
         words = self.holders.T.tocsr()
         return csr(words.data, self.runs[words.indices], words.indptr, (len(self), TERMS))
 
+    def alike(self, runs: Sparse) -> Top:
+        """The columns of the words that are most like those with these runs."""
+        places = np.searchsorted(self.runs, runs.indices).astype(np.int32)
+        values = runs.data * (self.runs[places] == runs.indices)
+        held = csr(values, places, runs.indptr, (runs.shape[0], len(self.runs)))
+        top = top_of_product(held, self.holders, _SPELLINGS)
+        return Top(self.columns[top.rows], top.scores)
+
     def __len__(self) -> int:
         return len(self.columns) - 1
 
 
 def nearest(spellers: Sequence[Speller], folded: list[str], known: Mask) -> Top:
     """Columns and weights for typed words. One that the collection knows is less likely to mean another."""
-    runs, tops = _runs(folded, 0.75), []
-    for speller in spellers:
-        places = np.searchsorted(speller.runs, runs.indices).astype(np.int32)
-        values = runs.data * (speller.runs[places] == runs.indices)
-        held = csr(values, places, runs.indptr, (len(folded), len(speller.runs)))
-        top = top_of_product(held, speller.holders, _SPELLINGS)
-        tops.append(Top(speller.columns[top.rows], top.scores))
-    top = Top.beside(tops).best(_SPELLINGS) if len(tops) > 1 else tops[0]
+    runs = _runs(folded, 0.75)
+    top = reduce(_best_of, (speller.alike(runs) for speller in spellers))
     long = np.array([bool(_LONG_WORD.fullmatch(word)) for word in folded], bool)
     same, likeness = top.scores > 0.999, np.maximum(top.scores, 0)
     weights = np.where(same, SAME_WHEN_FOLDED, likeness**4 * np.where(known, 0.1, SAME_WHEN_FOLDED)[:, None])
     return Top(top.rows, weights.astype(np.float32)).where(
         same | (likeness >= _LEAST_LIKENESS) & long[:, None]
     )
+
+
+def _best_of(first: Top, second: Top) -> Top:
+    """Several segments may hold one word."""
+    new = (second.rows[:, :, None] != first.rows[:, None]).all(axis=2)
+    return Top.beside([first, second.where(new)]).best(_SPELLINGS)
 
 
 def _runs(words: list[str], power: float) -> Sparse:

@@ -1,8 +1,10 @@
 """Spellings that must find each other. The words stand deep in model-written texts, and in no title."""
 
+import numpy as np
 import pytest
 
 import cst_search
+from cst_indexer.words.speller import Speller, nearest
 from tests.examples import documents
 
 FOUND = [
@@ -37,16 +39,19 @@ PLANTED = [*(held for _, held in FOUND), *(word for words in RIVALS for word in 
 _OPENING = "This entry was kept for the records of the office and nothing more is said of it here. " * 12
 
 
-@pytest.fixture(scope="module", params=["trained", "updated", "merged"])
+@pytest.fixture(scope="module", params=["trained", "updated", "merged", "too rare"])
 def index(request, tmp_path_factory):
-    """The planted words are there when the model is trained, or they come with one update or with two."""
+    """The planted words are trained on, come with one update or with two, or do not fit the vocabulary."""
     path, english = tmp_path_factory.mktemp("words"), documents("en")
     notes = [{"id": f"note-{row['id']}", "text": row["text"][:120]} for row in english]
     known = [(note["id"], row["id"]) for note, row in zip(notes[:40], english, strict=False)]
     planted = [{"id": held, "title": "Entry", "text": f"{_OPENING}{held} and so on."} for held in PLANTED]
     sources = {"notes": notes, "pages": english + planted}
-    if request.param == "trained":
-        return cst_search.build(sources, known, path=path)
+    if request.param in ("trained", "too rare"):
+        with pytest.MonkeyPatch.context() as patch:
+            if request.param == "too rare":
+                patch.setattr("cst_indexer.words.vocabulary.MOST_TERMS", 300)
+            return cst_search.build(sources, known, path=path)
     cst_search.build(sources | {"pages": english}, known, path=path)
     if request.param == "merged":
         cst_search.update(path, sources | {"pages": english + planted[::2]}, known)
@@ -72,3 +77,9 @@ def test_the_exact_spelling_comes_first_and_the_others_next(index, words):
 
 def test_markup_is_no_word(index):
     assert best(index, "strong table") == [TABLE]
+
+
+def test_a_word_that_several_segments_hold_is_one_spelling():
+    speller = Speller.of(dict(enumerate(["headphone", "headphones", "headphoned", "earphones"])))
+    once, often = (nearest([speller] * times, ["hedphones"], np.array([False])) for times in (1, 12))
+    assert sorted(once.rows[0]) == sorted(often.rows[0]) and once.rows.max() >= 0

@@ -6,6 +6,7 @@ English version of randomly chosen Kyoto articles, to about 100 words. One pair 
 
 import argparse
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,13 +17,14 @@ import orjson
 import cst_search
 from benchmarks.markdown import Row, print_table
 from benchmarks.speed import clock
-from benchmarks.tasks import load_tasks, read_pairs
+from benchmarks.tasks import Answers, load_tasks, read_pairs
+from cst_core.metrics import Reliability
 from cst_indexer.rankers import CombinedRanker
 from cst_query.search.searcher import Searcher
 
 _PASSAGES = 3
 _PASSAGE_CHARACTERS = 200  # of English: about 33 words
-_QUERIES = 50
+_QUERIES, _MATCHED = 50, 1000
 _BUCKETS = 1000
 _BUILD_COLUMNS = [
     *("documents", "seconds", "peak GiB", "mapped files aside", "GiB on disk"),
@@ -31,6 +33,10 @@ _BUILD_COLUMNS = [
 _SEARCH_COLUMNS = [
     *("documents", "search", "filter keeps", "search, ms", "exact scan, ms", "ratio"),
     *("recall@10", "same best hit"),
+]
+_MATCH_COLUMNS = [
+    *("documents", "best hit right", "with a scan", "same best hit", "recall@10"),
+    *("calibration error", "hits at 0.9", "of them right"),
 ]
 _SEARCHES = (  # the score, how it is asked, and the share of the targets that a filter keeps
     *(("combined", by, share) for by in ("id", "text") for share in (1, 0.5, 0.05, 0.005)),
@@ -62,13 +68,29 @@ def generate(documents: int, folder: Path, asking: int | None = None) -> None:
                 file.write(orjson.dumps(row) + b"\n")
     lines = (f"ja-{pair}\ten-{numbers[1][pair]}\n" for pair in range(0, asking or pairs, 10))
     (folder / "links.tsv").write_text("ja\ten\n" + "".join(lines))
+    np.save(folder / "partners.npy", numbers[1])
 
 
-def build_row(documents: int, folder: Path, topics: int | None) -> Row:
+@contextmanager
+def cluster_options(workers: int | None) -> Iterator[tuple[str, ...]]:
+    if not workers:
+        yield ()
+        return
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=workers, threads_per_worker=1, memory_limit=0, dashboard_address=None
+    ) as local:
+        yield "--cluster", local.scheduler_address
+
+
+def build_row(documents: int, folder: Path, topics: int | None, workers: int | None) -> Row:
+    """On a cluster, the memory is the coordinator's."""
     generate(documents, folder)
     sources, path = (folder / "ja.jsonl", folder / "en.jsonl"), folder / "index"
     options = "--ignore-column", "bucket", *(("--topics", topics) if topics else ())
-    cost = clock.cst("index", *sources, "--links", folder / "links.tsv", "-o", path, *options)
+    with cluster_options(workers) as cluster:
+        cost = clock.cst("index", *sources, "--links", folder / "links.tsv", "-o", path, *options, *cluster)
     sizes = cost.peak_gib, cost.private_gib, clock.bytes_on_disk(path) / 2**30
 
     def update(night: int) -> float:
@@ -122,6 +144,27 @@ def search_rows(index: cst_search.Index, topical: bool) -> Iterator[Row]:
         yield sum(index.sources.values()), f"{score}, by {by}", f"{share:.1%}", *times, *agreement
 
 
+def match_row(index: cst_search.Index, partners: np.ndarray) -> Row:
+    """Documents without a known link, from the cache and with a scan. Only the generated partner is right."""
+    asked = np.random.default_rng(2).choice(np.flatnonzero(np.arange(len(partners)) % 10), _MATCHED, False)
+    ours, exact = (
+        Answers.of(each.match("ja", ids=[f"ja-{pair}" for pair in asked], k=10))
+        for each in (index, _scanning(index))
+    )
+    wanted = np.array([index.searcher.snapshot.sources[1].row_of(f"en-{each}") for each in partners[asked]])
+    right, chances = ours.rows[:, 0] == wanted, ours.probabilities[:, 0]
+    return (
+        sum(index.sources.values()),
+        *(
+            float(np.mean(each))
+            for each in (right, exact.rows[:, 0] == wanted, ours.rows[:, 0] == exact.rows[:, 0])
+        ),
+        float(np.mean([*map(np.isin, exact.rows[:, :10], ours.rows[:, :10])])),
+        Reliability.of(chances, right).expected_calibration_error,
+        *(float(np.mean(each)) for each in (chances >= 0.9, right[chances >= 0.9])),
+    )
+
+
 def _beside_the_scan(
     index: cst_search.Index, score: str, by: str, filters: list[str]
 ) -> tuple[float, float, float, float]:
@@ -163,6 +206,9 @@ def main() -> None:
     )
     parser.add_argument("--topics", type=int, help="few make a build cheaper than a user's is")
     parser.add_argument(
+        "--cluster", type=int, metavar="N", help="build on so many Dask workers of this machine"
+    )
+    parser.add_argument(
         "--codes", type=int, metavar="N", help="instead, part codes among N documents per source"
     )
     options = parser.parse_args()
@@ -176,9 +222,12 @@ def main() -> None:
             folder = (options.keep or Path(scratch)) / str(size)
             if not (folder / "index").exists():
                 folder.mkdir(parents=True, exist_ok=True)
-                print_table("Building", _BUILD_COLUMNS, [build_row(size, folder, options.topics)])
-            rows = search_rows(cst_search.open(folder / "index"), topical=not options.topics)
-            print_table("Searching", _SEARCH_COLUMNS, rows)
+                print_table(
+                    "Building", _BUILD_COLUMNS, [build_row(size, folder, options.topics, options.cluster)]
+                )
+            index = cst_search.open(folder / "index")
+            print_table("Searching", _SEARCH_COLUMNS, search_rows(index, topical=not options.topics))
+            print_table("Matching", _MATCH_COLUMNS, [match_row(index, np.load(folder / "partners.npy"))])
 
 
 if __name__ == "__main__":

@@ -79,6 +79,7 @@ class Pipeline:
     queries: Side
     targets: Side
     load_known: Callable[[], Known]  # typed words need none of it
+    large: bool = False  # whether the candidate cache is approximate
     reblocked: bool = False  # whether the blocks are other than those that the candidate cache was made for
 
     @cached_property
@@ -140,15 +141,11 @@ class Pipeline:
         if query.rows is None or self.queries.cache is None:
             return self.retrieve(query, DEPTH)
         top = self.queries.cache.read(query.rows)
-        if not self.reblocked:
-            return top
-        return self._filled(
-            query,
-            top.where(self.permits(query, top.rows)),
-            DEPTH if query.blocks is None else _TOP_SCORES,
-            None,
-            always=query.blocks is None,
-        )
+        if self.reblocked:
+            top = top.where(self.permits(query, top.rows))
+        if (self.large and query.thorough) or (self.reblocked and query.blocks is None):
+            return self._filled(query, top, DEPTH, None, always=True)
+        return self._filled(query, top, _TOP_SCORES, None) if self.reblocked else top
 
     def retrieve(self, query: Query, depth: int, narrowed: Scope | None = None) -> Top:
         """Candidates from the store and from the targets' partners, with the scores of the pairs alone."""

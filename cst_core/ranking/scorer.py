@@ -42,6 +42,7 @@ class Query:
     rows: Ints | None = None  # in their source
     blocks: Ints | None = None  # only targets of the same block can match
     familiar: Mask | None = None  # those with a word that the collection knows
+    thorough: bool = False  # whether to search the store too, where the candidate cache is approximate
 
     @cached_property
     def encoded(self) -> Vectors:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cst_core.arrays import Floats, Ints, Mask, Sparse
+from cst_core.arrays import Floats, Ints, Sparse
 from cst_core.kernel import kernel
 from cst_core.retrieval.top import NO_KEY, Top, rank_key, replace_least
 from cst_core.retrieval.vectors import LEVELS, UNIT, Dense, Vectors, dense_parts, dense_product, integer_dot
@@ -13,6 +13,7 @@ from cst_core.sparse import Parts, csr, lower_bound, parts, read_only
 _LONGEST_GAP = 2**16 - 1
 _FEW_QUERIES = 8  # more repay turning the targets' codes into floats for BLAS
 _TARGETS_AT_ONCE = 4096
+_RUN = 128
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,15 @@ def _add_postings(queries: Parts, postings: tuple[Ints, Ints, np.ndarray, np.nda
         for entry in range(queries[0][query], queries[0][query + 1]):
             term = lower_bound(terms, queries[1][entry], 0, len(terms))
             if term < len(terms) and terms[term] == queries[1][entry]:
-                weight, row = queries[2][entry] * np.float32(UNIT), np.uint64(0)
-                for posting in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
-                    row += gaps[posting]
-                    line[row] += np.int32(weight * LEVELS[codes[posting]])
+                add_term(gaps, codes, starts[term], starts[term + 1], queries[2][entry], line)
+
+
+@kernel
+def add_term(gaps: np.ndarray, codes: np.ndarray, start: int, stop: int, weight: float, sums: Ints) -> None:
+    weight, row = np.float32(weight) * np.float32(UNIT), np.uint64(0)
+    for posting in range(np.uint64(start), np.uint64(stop)):
+        row += gaps[posting]
+        sums[row] += np.int32(weight * LEVELS[codes[posting]])
 
 
 @kernel
@@ -124,87 +130,19 @@ def _add_scaled(dots: Floats, query_scales: Floats, target_scales: Floats, start
 @kernel
 def _collect(sums: Ints, rows: Ints, query_blocks: Ints, target_blocks: Ints, keys: np.ndarray) -> None:
     for query in range(len(sums)):
-        line, heap, floor = sums[query], keys[query], np.int32(-(2**31))
-        for target in range(len(line)):
-            if line[target] >= floor and rows[target] >= 0 and target_blocks[target] == query_blocks[query]:
-                key = rank_key(line[target], rows[target])
+        keep_best(sums[query], rows, target_blocks, query_blocks[query], np.int32(-(2**31)), keys[query])
+
+
+@kernel
+def keep_best(sums: Ints, rows: Ints, blocks: Ints, block: np.int32, floor: np.int32, heap: Ints) -> None:
+    """Put the block's best targets on the heap. Most runs of targets are passed over by their maximum."""
+    for start in range(0, len(sums), _RUN):
+        first, stop, highest = np.uint64(start), np.uint64(min(start + _RUN, len(sums))), sums[start]
+        for target in range(first, stop):
+            highest = max(highest, sums[target])
+        for target in range(first, stop if highest >= floor else first):
+            if sums[target] >= floor and rows[target] >= 0 and blocks[target] == block:
+                key = rank_key(sums[target], rows[target])
                 if key > heap[0]:
                     replace_least(heap, key)
-                    floor = np.int32(heap[0] >> 32)
-
-
-def by_strongest_terms(
-    queries: dict[str, Sparse], postings: dict[str, Postings], allowed: Mask, k: int, budget: int
-) -> Top:
-    """A guess at each query's best k targets of a segment, whose cost does not grow with the segment.
-
-    Terms are read from the one that adds most per posting down, until `budget` postings are spent.
-    """
-    lists, asked = tuple(postings[name].parts for name in queries), tuple(map(parts, queries.values()))
-    keys = np.full((len(asked[0][0]) - 1, k), NO_KEY)
-    sums = np.zeros(len(allowed), np.int32)
-    for query, heap in enumerate(keys):
-        merits, spans, weights = _located(asked, lists, query)
-        _accumulate(
-            np.argsort(-merits, kind="stable"), spans, weights, lists, budget, read_only(allowed), sums, heap
-        )
-    return Top.of_keys(keys, k, UNIT)
-
-
-@kernel
-def _located(queries: tuple[Parts, ...], postings: tuple, query: int) -> tuple[Floats, Ints, Floats]:
-    """For each query term that some target has: its merit, its vector and postings, and its weight."""
-    size = 0
-    for firsts, _, _ in queries:
-        size += firsts[query + 1] - firsts[query]
-    merits, weights, spans = (
-        np.empty(size, np.float32),
-        np.empty(size, np.float32),
-        np.empty((size, 3), np.int32),
-    )
-    found = 0
-    for vector in range(len(queries)):
-        (firsts, columns, values), (terms, starts, _, codes) = queries[vector], postings[vector]
-        for entry in range(firsts[query], firsts[query + 1]):
-            term = lower_bound(terms, columns[entry], 0, len(terms))
-            if term < len(terms) and terms[term] == columns[entry]:
-                start, stop = starts[term], starts[term + 1]
-                merits[found] = values[entry] * LEVELS[codes[stop - 1]] / np.sqrt(stop - start)
-                spans[found, 0], spans[found, 1], spans[found, 2], weights[found] = (
-                    vector,
-                    start,
-                    stop,
-                    values[entry],
-                )
-                found += 1
-    return merits[:found], spans, weights
-
-
-@kernel
-def _accumulate(
-    order: Ints,
-    spans: Ints,
-    weights: Floats,
-    postings: tuple,
-    budget: int,
-    allowed: Mask,
-    sums: Ints,
-    heap: Ints,
-) -> None:
-    touched, seen = np.empty(min(budget, len(sums)) + 1, np.int32), 0
-    for entry in order:
-        _, _, gaps, codes = postings[spans[entry, 0]]
-        budget -= spans[entry, 2] - spans[entry, 1]
-        if budget < 0:
-            break
-        weight, row = weights[entry] * np.float32(UNIT), np.uint64(0)
-        for posting in range(np.uint64(spans[entry, 1]), np.uint64(spans[entry, 2])):
-            row += gaps[posting]
-            touched[seen] = row
-            seen += sums[row] == 0
-            sums[row] += np.int32(weight * LEVELS[codes[posting]]) + 1  # never zero again
-    for target in touched[:seen]:
-        key = rank_key(sums[target], target)
-        if key > heap[0] and allowed[target]:
-            replace_least(heap, key)
-        sums[target] = 0
+                    floor = max(floor, np.int32(heap[0] >> 32))

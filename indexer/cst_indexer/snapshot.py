@@ -19,6 +19,7 @@ from cst_indexer.model import MIXES, Batch, Model, Settings
 from cst_indexer.sources.filters import group_codes
 from cst_indexer.sources.origin import Origin
 from cst_indexer.sources.source import Source
+from cst_indexer.stores import approximate
 from cst_indexer.stores.spaces import SourceVectors, Space, Stores, folder_store
 from cst_indexer.words.speller import Speller
 
@@ -147,6 +148,7 @@ class Snapshot:
             side(source, target),
             side(target, source),
             partial(known_between, self.sources, self.links, source, target),
+            large=max(len(self.sources[source]), len(self.sources[target])) > approximate.INDEXED_FROM,
         )
 
 

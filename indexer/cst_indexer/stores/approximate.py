@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from cst_core.arrays import Floats, Ints, Mask
-from cst_core.retrieval.postings import by_strongest_terms
-from cst_core.retrieval.segments import Segment, Segmented, stack, take
+from cst_core.retrieval.pruning import by_strongest_terms
+from cst_core.retrieval.segments import Segmented, stack, take
 from cst_core.retrieval.store import ExactStore, Indexed, Scope
 from cst_core.retrieval.top import Top
 from cst_core.retrieval.vectors import Dense, Vectors
@@ -27,18 +27,20 @@ _TRAINING_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Effort:
-    """Per query and segment. Segments are bounded, so recall does not fall as the collection grows."""
+    """Per query. Segments are bounded and each is read alike, so recall holds as the collection grows."""
 
     exact_up_to: int  # targets
-    candidates: int  # from each dense vector, and as many from the sparse
-    codes: int  # FAISS codes compared
-    postings: int  # postings read
+    codes: int  # FAISS codes compared, per segment
+    nearest: int  # candidates from each dense vector, per segment
+    postings: int  # read, per segment
+    strongest: int  # candidates from those postings, per segment
+    scored: int  # the likeliest of all these, which are scored exactly
 
 
-ANSWERING = Effort(120_000, 128, 20_000, 400_000)
-ANSWERING_DENSE = Effort(120_000, 800, 260_000, 0)
+ANSWERING = Effort(120_000, 20_000, 128, 400_000, 512, 400)
+ANSWERING_DENSE = Effort(120_000, 260_000, 800, 0, 0, 0)
 """With no terms to point the way, the codes must find everything; but candidates are cheap to score."""
-PRECOMPUTING = Effort(INDEXED_FROM, 64, 8_000, 200_000)
+PRECOMPUTING = Effort(INDEXED_FROM, 4_000, 32, 160_000, 64, 64)
 """For the candidate cache, for which every document is searched."""
 
 
@@ -119,47 +121,47 @@ class FolderStore:
             return self.exact.top(queries, count, k, scope)
         if scope.blocks:
             return by_block(self, queries, count, k, scope)
-        documents = self.exact.documents
-        parts = zip(documents.segments, documents.rows, strict=True)
-        top = Top.beside(
-            [self._segment_top(queries, count, k, *part, scope.allowed, effort) for part in parts]
-        ).best(k)
+        tops, guesses = [], []
+        for segment, rows in zip(self.exact.documents.segments, self.exact.documents.rows, strict=True):
+            content, allowed = cast(FaissIndexed, segment.content), scope.allowed[rows] & (rows >= 0)
+            if content.faiss is None or np.count_nonzero(allowed) <= max(NARROW, 4 * k):
+                tops.append(_in_source(_alone(content, rows).top(queries, count, k, Scope(allowed)), rows))
+            else:
+                guesses.append(_in_source(_guessed(queries, count, k, content, allowed, effort), rows))
+        if guesses:
+            tops.append(self.exact.score(queries, Top.beside(guesses).best(max(effort.scored, k)).rows))
+        top = Top.beside([*tops, Top.empty(count, k)]).best(k)
         if len(short := np.flatnonzero(top.rows[:, -1] < 0)):
             again = self.exact.top(take(queries, short), len(short), k, replace(scope, subsets=None))
             top.rows[short], top.scores[short] = again.rows, again.scores
         return top
 
-    def _segment_top(
-        self,
-        queries: Vectors,
-        count: int,
-        k: int,
-        segment: Segment[Any],
-        rows: Ints,
-        allowed: Mask,
-        effort: Effort,
-    ) -> Top:
-        """The fewer targets are allowed, the further it looks."""
-        content, allowed = segment.content, allowed[rows] & (rows >= 0)
-        store = ExactStore(Segmented.of(content, len(rows)))
-        if content.faiss is None or np.count_nonzero(allowed) <= max(NARROW, 4 * k):
-            top = store.top(queries, count, k, Scope(allowed))
-        else:
-            wanted, reach = max(effort.candidates, k), len(allowed) / np.count_nonzero(allowed)
-            codes = int(max(effort.codes, 20 * wanted) * reach)
-            found = [
-                index.nearest(queries[name], allowed, wanted, codes)
-                for name, index in content.faiss.items()
-                if name in queries
-            ]
-            if terms := {name: vector for name, vector in queries.items() if name in content.postings}:
-                found.append(
-                    by_strongest_terms(
-                        terms, content.postings, allowed, wanted, int(effort.postings * reach**0.5)
-                    ).rows
-                )
-            top = store.score(queries, Top.empty(count, 1).lacking(np.hstack(found)))
-        return replace(top, rows=np.where(top.rows >= 0, rows[top.rows], np.int32(-1)))
+
+def _guessed(
+    queries: Vectors, count: int, k: int, segment: FaissIndexed, allowed: Mask, effort: Effort
+) -> Top:
+    """A segment's candidates, with a part of their scores. The fewer are allowed, the further it looks."""
+    indexes = {name: index for name, index in (segment.faiss or {}).items() if name in queries}
+    terms = {name: vector for name, vector in queries.items() if name in segment.postings}
+    wanted, reach = effort.nearest if terms else max(effort.nearest, k), len(allowed) / allowed.sum()
+    codes, none = int(max(effort.codes, 20 * wanted) * reach), Top.empty(count, 1)
+    found = [index.nearest(queries[name], allowed, wanted, codes) for name, index in indexes.items()]
+    named = none.lacking(np.hstack([none.rows, *found]))
+    top = Top(named, np.zeros(named.shape, np.float32))
+    if terms:
+        rows = np.where(allowed, np.arange(len(allowed), dtype=np.int32), np.int32(-1))
+        budget = int(effort.postings * reach**0.5)
+        top = by_strongest_terms(terms, segment.postings, rows, named, max(effort.strongest, k), budget)
+    dense = _alone(segment, allowed).score({name: queries[name] for name in indexes}, top.rows)
+    return replace(top, scores=top.scores + dense.scores)
+
+
+def _alone(segment: Indexed, documents: np.ndarray) -> ExactStore:
+    return ExactStore(Segmented.of(segment, len(documents)))
+
+
+def _in_source(top: Top, rows: Ints) -> Top:
+    return replace(top, rows=np.where(top.rows >= 0, rows[top.rows], np.int32(-1)))
 
 
 def by_block(store: Any, queries: Vectors, count: int, k: int, scope: Scope) -> Top:

@@ -182,7 +182,7 @@ class Matcher:
 
 
 def _rank(ranker: Ranker, k: int, scope: Scope | None, similar: bool, rows: Ints) -> Ranked:
-    return ranker.rank(ranker.by_id(rows), k, scope, similar)
+    return ranker.rank(replace(ranker.by_id(rows), thorough=len(rows) == 1), k, scope, similar)
 
 
 def _named(source: Source, rows: Ints) -> str:

@@ -1,6 +1,7 @@
 """Queries from what the index does not hold: typed texts, and files of new documents."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def queries_of(ranker: Ranker, batch: Batch, blocks: Ints | None = None) -> Iter
 def query_of(ranker: Ranker, document: str | None, text: str | None) -> Query:
     """Of one document's id, or of one text."""
     if text is None:
-        return ranker.by_id(np.array([ranker.source.row_of(str(document))], np.int32))
+        return replace(ranker.by_id(np.array([ranker.source.row_of(str(document))], np.int32)), thorough=True)
     return next(queries_of(ranker, typed([text])))[1]
 
 

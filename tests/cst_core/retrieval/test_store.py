@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from cst_core.retrieval.postings import Postings, by_strongest_terms
+from cst_core.retrieval.postings import Postings
+from cst_core.retrieval.pruning import by_strongest_terms
 from cst_core.retrieval.segments import Segment, Segmented, take
 from cst_core.retrieval.store import ExactStore, Indexed, Scope
 from cst_core.retrieval.top import Top, top_of_product
@@ -98,8 +99,10 @@ def test_with_budget_enough_the_strongest_terms_give_the_exact_best():
         np.arange(400) % 3 > 0,
     )
     scores = (queries @ restored(targets).T).toarray()
-    top = by_strongest_terms({"c": queries}, {"c": Postings.of(targets)}, allowed, 5, 10**6)
-    assert_best(top, np.where(allowed & (scores > 0), scores, -np.inf))
+    rows, named = np.where(allowed, np.arange(400), -1).astype(np.int32), np.full((30, 1), 7, np.int32)
+    top = by_strongest_terms({"c": queries}, {"c": Postings.of(targets)}, rows, named, 5, 10**6)
+    assert top.scores[:, 0] == pytest.approx(scores[:, 7], abs=1e-4)
+    assert_best(top[:, 1:], np.where(allowed & (scores > 0) & (rows != 7), scores, -np.inf))
 
 
 def test_the_top_of_a_product():

@@ -9,7 +9,7 @@ import pytest
 
 import cst_search
 from cst_core.workers import ONE_THREAD
-from cst_indexer.building import merging, sampling
+from cst_indexer.building import caching, merging, sampling
 from cst_indexer.building.build import assemble
 from cst_indexer.building.inputs import Inputs
 from cst_indexer.folder.versions import Draft, Folder
@@ -129,6 +129,17 @@ def test_an_update_beside_a_faiss_segment_hides_its_deleted_documents(tmp_path, 
     assert sum(map(is_right, index.match("shop", k=1))) == 490
     assert [index.search("shop", text=code(number))[0].target for number in (480, 505)] == ["m0480", "m0505"]
     assert not any("m0450" <= hit.target < "m0470" for hit in index.match("shop", score="cst"))
+
+
+def test_a_search_by_id_finds_what_the_cache_of_a_large_index_lacks(tmp_path, monkeypatch):
+    monkeypatch.setattr(approximate, "INDEXED_FROM", 100)
+    monkeypatch.setattr(caching, "_depth", lambda *_: 16)
+    index = cst_search.build(listings(400), KNOWN, path=tmp_path)
+    ids, ranker = [f"s{number:04}" for number in range(300, 320)], index.searcher.ranker("shop")
+    searched = [hit.target for id in ids for hit in index.search("shop", id=id)]
+    cached = [hit.target for hit in index.match("shop", ids=ids, k=10)]
+    ranker.pipeline = replace(ranker.pipeline, queries=replace(ranker.pipeline.queries, cache=None))
+    assert searched == [hit.target for hit in index.match("shop", ids=ids, k=10)] != cached
 
 
 def test_links_that_go_with_their_documents_do_not_stop_an_update(path):

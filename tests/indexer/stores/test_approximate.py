@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from cst_core.retrieval.segments import Segmented
+from cst_core.retrieval.segments import Segment, Segmented, take
 from cst_core.retrieval.store import ExactStore, Scope
 from cst_core.retrieval.vectors import Dense, quantised
 from cst_indexer.stores import approximate
@@ -27,13 +27,18 @@ def clustered(count, seed):
     return {"topics": Dense.of(dense.astype(np.float32)), "words": words}
 
 
-@pytest.fixture(scope="module")
-def exact():
+@pytest.fixture(scope="module", params=[[], [12_000, 19_950]], ids=["one segment", "three segments"])
+def exact(request):
     targets = clustered(TARGETS, 2)
     targets |= {"words": quantised(targets["words"]), ELIGIBLE: np.ones(TARGETS, bool)}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(approximate, "INDEXED_FROM", 100)
-        return ExactStore(Segmented.of(indexed(targets, ["topics", "words"]), TARGETS))
+        numbers = np.arange(TARGETS, dtype=np.int32)
+        segments = (
+            Segment(part, indexed(take(targets, part), ["topics", "words"]))
+            for part in np.split(numbers, request.param)
+        )
+        return ExactStore(Segmented(tuple(segments), numbers))
 
 
 def search(exact, queries, scope):
@@ -71,5 +76,5 @@ def test_a_query_for_which_faiss_finds_nothing_still_gets_k_hits(exact):
 def test_faiss_itself_reads_the_stored_index(exact):
     import faiss
 
-    stored = exact.documents.segments[0].content.faiss["topics"]
-    assert faiss.deserialize_index(stored.serialised).ntotal == TARGETS
+    segment = exact.documents.segments[0]
+    assert faiss.deserialize_index(segment.content.faiss["topics"].serialised).ntotal == len(segment.numbers)

@@ -13,8 +13,8 @@ from cst_core.sparse import Parts, lower_bound, parts, read_only
 def by_strongest_terms(
     queries: dict[str, Sparse],
     postings: dict[str, Postings],
-    rows: Ints,  # [targets]: each one's own number, or -1 if it may not be a hit
-    named: Ints,  # [queries, any]: candidates from elsewhere, padded with -1
+    rows: Ints,  # [targets]: each one's row in its source, or -1 if it may not be a hit
+    named: Ints,  # [queries, any]: candidates from elsewhere, by their places in the segment; -1 pads
     k: int,
     budget: int,
 ) -> Top:
@@ -25,7 +25,8 @@ def by_strongest_terms(
     lists, asked = tuple(postings[name].parts for name in queries), tuple(map(parts, queries.values()))
     keys, sums = np.full((len(named), k), NO_KEY), np.zeros(named.shape, np.int32)
     _search(asked, lists, read_only(rows), read_only(named), budget, keys, sums)
-    return Top.beside([Top(named, (sums / UNIT).astype(np.float32)), Top.of_keys(keys, k, UNIT)])
+    given = Top(rows[named], (sums / UNIT).astype(np.float32)).where(named >= 0)
+    return Top.beside([given, Top.of_keys(keys, k, UNIT)])
 
 
 @kernel

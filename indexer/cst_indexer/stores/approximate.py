@@ -115,53 +115,52 @@ class FolderStore:
     effort: Effort | None = None  # by default, that of answering
 
     def top(self, queries: Vectors, count: int, k: int, scope: Scope) -> Top:
-        dense = all(isinstance(vector, Dense) for vector in queries.values())
-        effort = self.effort or (ANSWERING_DENSE if dense else ANSWERING)
+        dense = {name: vector for name, vector in queries.items() if isinstance(vector, Dense)}
+        effort = self.effort or (ANSWERING_DENSE if len(dense) == len(queries) else ANSWERING)
         if len(self.exact) <= effort.exact_up_to or np.count_nonzero(scope.allowed) <= max(NARROW, 4 * k):
             return self.exact.top(queries, count, k, scope)
         if scope.blocks:
             return by_block(self, queries, count, k, scope)
-        tops, guesses = [], []
+        tops, guesses = [Top.empty(count, k)], []
         for segment, rows in zip(self.exact.documents.segments, self.exact.documents.rows, strict=True):
-            content, allowed = cast(FaissIndexed, segment.content), scope.allowed[rows] & (rows >= 0)
-            if content.faiss is None or np.count_nonzero(allowed) <= max(NARROW, 4 * k):
-                tops.append(_in_source(_alone(content, rows).top(queries, count, k, Scope(allowed)), rows))
+            content = cast(FaissIndexed, segment.content)
+            rows = np.where(scope.allowed.take(rows), rows, np.int32(-1))
+            if content.faiss is None or np.count_nonzero(rows >= 0) <= max(NARROW, 4 * k):
+                top = ExactStore(Segmented.of(content, len(rows))).top(queries, count, k, Scope(rows >= 0))
+                tops.append(replace(top, rows=np.where(top.rows >= 0, rows[top.rows], np.int32(-1))))
             else:
-                guesses.append(_in_source(_guessed(queries, count, k, content, allowed, effort), rows))
+                guesses.append(_guessed(queries, count, k, content, rows, effort))
         if guesses:
-            tops.append(self.exact.score(queries, Top.beside(guesses).best(max(effort.scored, k)).rows))
-        top = Top.beside([*tops, Top.empty(count, k)]).best(k)
+            top = Top.beside(guesses)
+            likeliest = top.order(
+                max(effort.scored, k), top.scores + self.exact.score(dense, top.rows).scores
+            )
+            tops.append(self.exact.score(queries, top.rows[likeliest]))
+        top = Top.beside(tops).best(k)
         if len(short := np.flatnonzero(top.rows[:, -1] < 0)):
             again = self.exact.top(take(queries, short), len(short), k, replace(scope, subsets=None))
             top.rows[short], top.scores[short] = again.rows, again.scores
         return top
 
 
-def _guessed(
-    queries: Vectors, count: int, k: int, segment: FaissIndexed, allowed: Mask, effort: Effort
-) -> Top:
-    """A segment's candidates, with a part of their scores. The fewer are allowed, the further it looks."""
-    indexes = {name: index for name, index in (segment.faiss or {}).items() if name in queries}
+def _guessed(queries: Vectors, count: int, k: int, segment: FaissIndexed, rows: Ints, effort: Effort) -> Top:
+    """A segment's candidates, with a part of their sparse products. `rows` has -1 for those not allowed.
+
+    The fewer are allowed, the further it looks.
+    """
+    allowed, none = rows >= 0, Top.empty(count, 1)
     terms = {name: vector for name, vector in queries.items() if name in segment.postings}
-    wanted, reach = effort.nearest if terms else max(effort.nearest, k), len(allowed) / allowed.sum()
-    codes, none = int(max(effort.codes, 20 * wanted) * reach), Top.empty(count, 1)
-    found = [index.nearest(queries[name], allowed, wanted, codes) for name, index in indexes.items()]
+    wanted, reach = effort.nearest if terms else max(effort.nearest, k), len(rows) / np.count_nonzero(allowed)
+    found = [
+        index.nearest(queries[name], allowed, wanted, int(max(effort.codes, 20 * wanted) * reach))
+        for name, index in (segment.faiss or {}).items()
+        if name in queries
+    ]
     named = none.lacking(np.hstack([none.rows, *found]))
-    top = Top(named, np.zeros(named.shape, np.float32))
-    if terms:
-        rows = np.where(allowed, np.arange(len(allowed), dtype=np.int32), np.int32(-1))
-        budget = int(effort.postings * reach**0.5)
-        top = by_strongest_terms(terms, segment.postings, rows, named, max(effort.strongest, k), budget)
-    dense = _alone(segment, allowed).score({name: queries[name] for name in indexes}, top.rows)
-    return replace(top, scores=top.scores + dense.scores)
-
-
-def _alone(segment: Indexed, documents: np.ndarray) -> ExactStore:
-    return ExactStore(Segmented.of(segment, len(documents)))
-
-
-def _in_source(top: Top, rows: Ints) -> Top:
-    return replace(top, rows=np.where(top.rows >= 0, rows[top.rows], np.int32(-1)))
+    if not terms:
+        return Top(np.where(named >= 0, rows[named], np.int32(-1)), np.zeros(named.shape, np.float32))
+    budget = int(effort.postings * reach**0.5)
+    return by_strongest_terms(terms, segment.postings, rows, named, max(effort.strongest, k), budget)
 
 
 def by_block(store: Any, queries: Vectors, count: int, k: int, scope: Scope) -> Top:

@@ -13,7 +13,7 @@ from cst_core.retrieval.segments import Segmented
 from cst_core.retrieval.store import Store
 from cst_core.retrieval.top import Top
 from cst_core.workers import Workers
-from cst_indexer.building.merging import copied, merged, with_new_segments
+from cst_indexer.building.merging import MOST_DOCUMENTS, copied, merged, with_new_segments
 from cst_indexer.folder.versions import Draft
 from cst_indexer.snapshot import Precomputed, Snapshot
 from cst_indexer.stores import approximate
@@ -22,6 +22,7 @@ from cst_indexer.stores.spaces import Space
 
 _LABEL = "Listing candidates"
 _DEPTH_IF_LARGE = 64
+_LEAST_SHARE = 1 / 3  # of the effort in a segment
 _SPARE = 12  # so that a list still has enough after some of its targets are deleted
 
 Ends = tuple[int, int]
@@ -70,4 +71,9 @@ def _lists(snapshot: Snapshot, ends: Ends, depth: int, rows: Ints, workers: Work
 
 
 def _quick_store(space: Space) -> Store:
-    return FolderStore(space.vectors, approximate.PRECOMPUTING)
+    """Beyond two full segments, they share one effort, so that time grows little faster than the source."""
+    effort = approximate.PRECOMPUTING
+    share = float(np.clip(2 * MOST_DOCUMENTS / len(space.source), _LEAST_SHARE, 1))
+    return FolderStore(
+        space.vectors, replace(effort, codes=int(share * effort.codes), postings=int(share * effort.postings))
+    )

@@ -1,12 +1,13 @@
 """An open version of an index, and the stores that search it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from cst_core.topics import TopicModel
 from cst_core.workers import Workers
 from cst_indexer.rankers import Ranker, ranker_for
 from cst_indexer.snapshot import Snapshot
-from cst_indexer.stores.spaces import Stores
+from cst_indexer.stores.spaces import Stores, folder_store
 from cst_query.topics import topic_words
 
 
@@ -37,6 +38,11 @@ class Searcher:
         if key not in self._rankers:
             self._rankers[key] = ranker_for(self.snapshot, *key, self.stores)
         return self._rankers[key]
+
+    @cached_property
+    def in_folder(self) -> "Searcher":
+        """The same version, searched without a server."""
+        return Searcher(self.snapshot, folder_store, self.workers)
 
     def topic_words(self, model: TopicModel) -> list[dict[str, list[str]]]:
         if type(model) not in self._words:

@@ -66,8 +66,8 @@ class LiveIndex:
             source, target, row = ranker.source, ranker.target, int(ranker.askable.argmax())
             document, text = (source.values(column, [row])[0] for column in ("id", "text"))
             (partner,) = target.values("id", [int(ranker.space.eligible.argmax())])
-            for filters in ((), (f"id={partner}",)):
-                matcher = Matcher(searcher, Options(*names, 1, cast(Score, score), filters))
+            for each, filters in product((searcher.in_folder, searcher), ((), (f"id={partner}",))):
+                matcher = Matcher(each, Options(*names, 1, cast(Score, score), filters))
                 matcher.search(document, None)
                 matcher.search(None, text[:200])
             with suppress(InputError):  # this score has no document to match

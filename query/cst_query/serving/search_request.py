@@ -45,13 +45,14 @@ def add_request_route(router: APIRouter, live: LiveIndex) -> None:
 
 
 def _request(searcher: Searcher, body: RequestBody) -> Json:
-    """No server computes the full score, so the best hits are ranked here, and the rest by their words."""
+    """No server computes the full score, so the best hits are ranked in the folder, and the rest by words."""
     snapshot, stores = searcher.snapshot, searcher.stores
     if not isinstance(stores, ServerStores):
         raise InputError(
             "No search server was named. Start `cst serve` with --es or --opensearch, and --alias."
         )
-    matcher = Matcher(searcher, Options(body.source, body.to, max(body.k, _SCORED), body.score, body.filters))
+    options = Options(body.source, body.to, max(body.k, _SCORED), body.score, body.filters)
+    matcher = Matcher(searcher.in_folder, options)
     if not (hits := [*matcher.by_text([body.text])]) and not body.filters:
         raise InputError(f"No document has a word of the text. Try other words of {body.source}.")
     conditions = filters(snapshot, matcher.ranker.space, matcher.conditions)

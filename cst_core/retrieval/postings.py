@@ -105,10 +105,10 @@ def _add_postings(queries: Parts, postings: tuple[Ints, Ints, np.ndarray, np.nda
 
 @kernel
 def add_term(gaps: np.ndarray, codes: np.ndarray, start: int, stop: int, weight: float, sums: Ints) -> None:
-    weight, row = np.float32(weight) * np.float32(UNIT), np.uint64(0)
+    factor, row = np.float32(weight) * np.float32(UNIT), np.uint64(0)
     for posting in range(np.uint64(start), np.uint64(stop)):
         row += gaps[posting]
-        sums[row] += np.int32(weight * LEVELS[codes[posting]])
+        sums[row] += np.int32(factor * LEVELS[codes[posting]])
 
 
 @kernel

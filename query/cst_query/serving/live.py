@@ -61,12 +61,13 @@ class LiveIndex:
     def warm(self) -> None:
         """Load or compile the kernels of every kind of search, so that no request waits for them."""
         searcher = self.searcher()
+        searchers = [searcher] if searcher.stores is folder_store else [searcher.in_folder, searcher]
         for names, score in product(searcher.snapshot.directions, SCORES):
             ranker = searcher.ranker(*names, score)
             source, target, row = ranker.source, ranker.target, int(ranker.askable.argmax())
             document, text = (source.values(column, [row])[0] for column in ("id", "text"))
             (partner,) = target.values("id", [int(ranker.space.eligible.argmax())])
-            for each, filters in product((searcher.in_folder, searcher), ((), (f"id={partner}",))):
+            for each, filters in product(searchers, ((), (f"id={partner}",))):
                 matcher = Matcher(each, Options(*names, 1, cast(Score, score), filters))
                 matcher.search(document, None)
                 matcher.search(None, text[:200])

@@ -25,7 +25,7 @@ class CandidateCache:
 
     def numbered(self, top: Top) -> Top:
         """As lists are stored."""
-        return replace(top, rows=np.where(top.rows >= 0, self.targets[top.rows], np.int32(-1)))
+        return top.renumbered(self.targets)
 
     def with_lists(self, queries: Ints, top: Top) -> "CandidateCache":
         segment = Segment(self.lists.numbers[queries], self.numbered(top))

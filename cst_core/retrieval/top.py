@@ -42,6 +42,10 @@ class Top:
     def where(self, kept: Mask) -> "Top":
         return Top(np.where(kept, self.rows, np.int32(-1)), np.where(kept, self.scores, np.float32(-np.inf)))
 
+    def renumbered(self, numbers: Ints) -> "Top":
+        """With `numbers[row]` for each row. Pads stay."""
+        return Top(np.where(self.rows >= 0, numbers[self.rows], np.int32(-1)), self.scores)
+
     def best(self, k: int) -> "Top":
         return self[self.order(k)]
 

@@ -37,10 +37,10 @@ class Effort:
     scored: int  # the likeliest of all these, which are scored exactly
 
 
-ANSWERING = Effort(120_000, 20_000, 128, 400_000, 512, 400)
-ANSWERING_DENSE = Effort(120_000, 260_000, 800, 0, 0, 0)
+ANSWERING = Effort(120_000, codes=20_000, nearest=128, postings=400_000, strongest=512, scored=400)
+ANSWERING_DENSE = Effort(120_000, codes=260_000, nearest=800, postings=0, strongest=0, scored=0)
 """With no terms to point the way, the codes must find everything; but candidates are cheap to score."""
-PRECOMPUTING = Effort(INDEXED_FROM, 4_000, 32, 160_000, 64, 64)
+PRECOMPUTING = Effort(INDEXED_FROM, codes=4_000, nearest=32, postings=160_000, strongest=64, scored=64)
 """For the candidate cache, for which every document is searched."""
 
 
@@ -127,7 +127,7 @@ class FolderStore:
             rows = np.where(scope.allowed.take(rows), rows, np.int32(-1))
             if content.faiss is None or np.count_nonzero(rows >= 0) <= max(NARROW, 4 * k):
                 top = ExactStore(Segmented.of(content, len(rows))).top(queries, count, k, Scope(rows >= 0))
-                tops.append(replace(top, rows=np.where(top.rows >= 0, rows[top.rows], np.int32(-1))))
+                tops.append(top.renumbered(rows))
             else:
                 guesses.append(_guessed(queries, count, k, content, rows, effort))
         if guesses:
@@ -158,7 +158,7 @@ def _guessed(queries: Vectors, count: int, k: int, segment: FaissIndexed, rows: 
     ]
     named = none.lacking(np.hstack([none.rows, *found]))
     if not terms:
-        return Top(np.where(named >= 0, rows[named], np.int32(-1)), np.zeros(named.shape, np.float32))
+        return Top(named, np.zeros(named.shape, np.float32)).renumbered(rows)
     budget = int(effort.postings * reach**0.5)
     return by_strongest_terms(terms, segment.postings, rows, named, max(effort.strongest, k), budget)
 
